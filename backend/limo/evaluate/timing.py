@@ -1,0 +1,151 @@
+"""Time per frame: each stage alone, and whole commands against the cost of their files."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+import OpenImageIO as oiio
+import torch
+from torch import Tensor
+
+from limo import tone
+from limo.fuse import fast, temporal
+from limo.geometry.camera import Lens
+from limo.geometry.rotation import orientation
+from limo.geometry.views import photograph
+from limo.media.footage import open_footage
+from limo.media.movies import write_movie
+from limo.media.stills import read_linear, write_image
+from limo.predict.builtin import BuiltinPredictor
+from limo.predict.survey import survey_shot
+from limo.predict.tracking import TRACK_SIDE
+from limo.progress import SILENT
+from limo.shot import Shot
+
+Table = dict[str, dict[str, float]]
+_CLIPS = {"locked-off": 0.0, "panning": 0.5}  # Degrees per frame.
+_FUSED_FRAMES = 48
+
+
+def stand_in_panorama() -> Tensor:
+    """Noise at several scales, with a sun, for timing when there are no fixtures."""
+    generator = torch.Generator().manual_seed(0)
+    layers = (torch.randn(1, 3, n, 2 * n, generator=generator) for n in (4, 16, 64, 256))
+    logs = sum(torch.nn.functional.interpolate(x, (512, 1024), mode="bicubic") for x in layers)
+    panorama = (0.4 * torch.as_tensor(logs)[0]).exp()
+    panorama[:, 128, 100] = 1e5
+    return panorama
+
+
+def measure_speed(
+    predictor: BuiltinPredictor, panorama: Tensor, frames: int, arguments: list[str]
+) -> dict[str, Table]:
+    """`arguments` go to each `limo` command. All times are milliseconds."""
+    stages: Table = {}
+    commands: Table = {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def limo(command: str, source: Path, *others: str) -> float:
+            output = ["-o", str(folder / "out"), "--progress", "none"]
+            return _process("-m", "limo", command, str(source), *output, *others)
+
+        for clip, speed in _CLIPS.items():
+            movie = folder / f"{clip}.mp4"
+            write_movie(movie, _film(panorama, frames, speed))
+            for stage, elapsed in _stages(predictor, movie, folder).items():
+                stages.setdefault(stage, {})[clip] = elapsed / frames
+            whole = limo("estimate", movie, *arguments)
+            write = _plain_write(folder / "out" / "hdri.0001.exr")
+            floor = _plain_decode(movie) / frames + write
+            commands[f"estimate, {frames} frames of 1080p, {clip}"] = _row(whole / frames, floor)
+
+        still = folder / "still.jpg"
+        write_image(still, next(iter(_film(panorama, 1, 0))))
+        floor = _process("-c", "import torch")
+        commands["estimate, one 1080p still, against importing torch"] = _row(
+            limo("estimate", still, *arguments), floor
+        )
+
+        count = min(frames, _FUSED_FRAMES)
+        limo("estimate", movie, *arguments, "--save-spheres", f"--frames=1-{count}")
+        spheres = (folder / "out" / "spheres").rename(folder / "spheres")
+        reading = _milliseconds(lambda: [_plain_read(file) for file in spheres.glob("*.png")])
+        fused = limo("fuse", spheres, *arguments[:1])
+        commands[f"fuse, {count} frames of ten balls"] = _row(fused / count, reading / count + write)
+    return {"Stages (ms per frame)": stages, "Commands (ms per frame, start-up included)": commands}
+
+
+def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str, float]:
+    """Each stage gets its input ready-made, and runs with nothing else going on."""
+    footage = open_footage(movie)
+    shot = Shot(footage, footage.numbers)
+    times = {"decode to linear (each pass)": _milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))}
+    plates = list(footage.plates(TRACK_SIDE))
+    footage.plates = lambda side, numbers=None: iter(plates)  # type: ignore[method-assign]
+    times["track motion and light"] = _milliseconds(lambda: survey_shot(plates, False, folder))
+    reading = predictor.read(shot, 512, folder, SILENT)
+    cold, warm = (_milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
+    times["network and backdrop"], times["inpaint the balls"] = max(cold - warm, 0), warm
+    times["solve"], maps = 0, []
+    for spheres in reading.spheres(shot.numbers):
+        start = time.perf_counter()
+        maps += fast.solve(spheres).cpu()
+        times["solve"] += 1000 * (time.perf_counter() - start)
+    times["steady (fuse only)"] = _milliseconds(lambda: _drain(temporal.steady(enumerate(maps))))
+    times["write EXR"] = _milliseconds(lambda: [write_image(folder / "map.exr", m.numpy()) for m in maps])
+    return times
+
+
+def _film(panorama: Tensor, frames: int, speed: float) -> Iterable[Any]:
+    lens, generator = Lens(65, 16 / 9), torch.Generator().manual_seed(0)
+    exposure = tone.auto_exposure(photograph(panorama, lens, orientation(), 64, 36))
+    for index in range(frames):
+        scene = photograph(panorama, lens, orientation(index * speed), 480, 270) * exposure
+        scene = tone.encode(scene) + 0.01 * torch.randn(scene.shape, generator=generator)
+        large = torch.nn.functional.interpolate(scene[None], (1080, 1920), mode="bilinear")[0]
+        yield (large.clamp(0, 1) * 255).round().to(torch.uint8).numpy()
+
+
+def _plain_decode(movie: Path) -> float:
+    with av.open(str(movie)) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        pictures = (frame.to_ndarray(format="rgb24") for frame in container.decode(video=0))
+        return _milliseconds(lambda: _drain(pictures))
+
+
+def _plain_read(file: Path) -> Any:
+    image: Any = oiio.ImageInput.open(str(file))
+    return image.read_image("uint8")
+
+
+def _plain_write(hdri: Path) -> float:
+    """What writing this map costs, alone."""
+    pixels = read_linear(hdri)
+    copy = hdri.parent.with_name("copy.exr")
+    return float(np.median([_milliseconds(lambda: write_image(copy, pixels)) for _ in range(9)]))
+
+
+def _row(ours: float, floor: float) -> dict[str, float]:
+    return {"limo": ours, "floor": floor, "ratio": ours / floor}
+
+
+def _process(*arguments: str) -> float:
+    return _milliseconds(lambda: subprocess.run([sys.executable, *arguments], check=True))
+
+
+def _drain(items: Iterable[Any]) -> None:
+    deque(items, maxlen=0)
+
+
+def _milliseconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)

@@ -1,0 +1,1 @@
+"""From `Spheres` to one map per frame."""

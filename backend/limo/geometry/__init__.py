@@ -1,0 +1,1 @@
+"""Directions, cameras, maps and balls. Images are [..., channel, row, column] tensors."""

@@ -1,0 +1,36 @@
+"""Depth passes, matched to the footage's frames."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from limo.errors import InputError
+from limo.media.plate import Plate
+from limo.media.sequences import find_frames, find_siblings
+from limo.media.stills import read_depth
+
+
+class DepthPass:
+    def __init__(self, path: Path, numbers: list[int], siblings: bool = False) -> None:
+        """One file serves every frame. A sequence matches by number, else in order."""
+        files = find_siblings(path) if siblings and path.is_file() else find_frames(path)
+        missing = [number for number in numbers if number not in files]
+        if missing and len(files) == 1:
+            files = dict.fromkeys(numbers, *files.values())
+        elif len(missing) == len(numbers) == len(files):
+            files = dict(zip(numbers, files.values(), strict=True))
+        elif missing:
+            raise InputError(path, f"has no depth for frame {missing[0]}")
+        self.files = {number: files[number] for number in numbers}
+
+    def nearness(self, plate: Plate) -> NDArray[np.float32]:
+        """[H, W] inverse depth at the plate's size; 0 is the sky, and wherever depth is unset."""
+        path = self.files[plate.number]
+        depth = read_depth(path)
+        solid = (depth > 1e-9) & (depth < 6e4)  # Half floats end at 65504.
+        # Interpolation would invent surfaces between the near and the far side of an edge.
+        inverse = np.divide(1, depth, out=np.zeros_like(depth), where=solid)
+        size = plate.pixels.shape[:0:-1]
+        return np.asarray(cv2.resize(inverse, size, interpolation=cv2.INTER_NEAREST_EXACT), np.float32)

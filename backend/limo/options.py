@@ -1,0 +1,86 @@
+"""The choices a run takes. Importing this is instant, so the command line can share them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from limo.errors import InputError
+
+
+class Time(StrEnum):
+    ANIMATED = "animated"
+    STATIC = "static"
+    INDEPENDENT = "independent"
+
+
+class Solver(StrEnum):
+    FAST = "fast"
+
+
+class PredictorName(StrEnum):
+    BUILTIN = "builtin"
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+    MPS = "mps"
+
+
+@dataclass(frozen=True)
+class ScreenProbe:
+    """A point by its place in the first frame: 0..1 from the top left, and along the axis."""
+
+    u: float
+    v: float
+    depth: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.u <= 1 and 0 <= self.v <= 1):
+            raise InputError("--probe", "U and V run from 0 to 1, from the picture's top left")
+        if self.depth is not None and not 0 < self.depth < 1e9:
+            raise InputError("--probe", "DEPTH must be a positive distance")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuseOptions:
+    time: Time = Time.ANIMATED
+    solver: Solver = Solver.FAST
+    width: int = 512
+    device: Device = Device.AUTO
+
+    def __post_init__(self) -> None:
+        if self.width % 32 or not 64 <= self.width <= 4096:
+            raise InputError("--width", "must be a multiple of 32, from 64 to 4096")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions(FuseOptions):
+    fov: float | None = None
+    probe: ScreenProbe | None = None
+    depth: Path | None = None
+    shot: Path | None = None
+    frames: tuple[int, int] | None = None  # First and last.
+    sequence: bool = False
+    predictor: PredictorName = PredictorName.BUILTIN
+    checkpoint: Path | None = None
+    colorspace: str | None = None
+    save_spheres: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fov is not None and not 0 < self.fov < 180:
+            raise InputError("--fov", "must be between 0 and 180 degrees")
+        if self.frames and self.frames[0] > self.frames[1]:
+            raise InputError("--frames", "the first frame comes after the last")
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    views: int = 24576
+    steps: int = 1000
+    members: int = 6
+    validation: float = 0.12
+    hold_out: tuple[str, ...] = ()
+    seed: int = 0

@@ -1,0 +1,1 @@
+"""Predictors: from footage to `Spheres`."""

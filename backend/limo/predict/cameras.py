@@ -1,0 +1,156 @@
+"""Every frame's camera and probe: as given, else from metadata, else from the footage itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+
+from limo.geometry.camera import Camera, Lens, Pinhole
+from limo.geometry.rotation import (
+    Array,
+    about,
+    heading_of,
+    nearest_rotation,
+    orientation,
+    turned_toward,
+)
+from limo.media.plate import Plate
+from limo.options import ScreenProbe
+from limo.predict.survey import Survey
+from limo.predict.tracking import TRACK_SIDE, Step
+from limo.shot import Shot
+
+_DRIFT_SPAN = 40  # Anchors over which recovered motion is trusted more than a frame's horizon.
+
+
+@dataclass(frozen=True)
+class CameraGuess:
+    fov: float
+    pitch: float
+    roll: float
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    camera: Camera
+    probe: Array  # In the world.
+
+    @property
+    def ball_rotation(self) -> Array:
+        """The camera, turned to look at the probe."""
+        offset = self.probe - self.camera.position
+        return turned_toward(self.camera.rotation, offset) if offset.any() else self.camera.rotation
+
+
+def find_viewpoints(
+    shot: Shot, survey: Survey, guess: Callable[[Plate], CameraGuess]
+) -> list[Viewpoint]:
+    guess_at = cache(lambda index: guess(survey.keyframe(index)))
+    viewpoints = []
+    for take in survey.takes:
+        cameras = _cameras(shot, survey, take, guess_at)
+        fixed = shot.probe and _place(shot.probe, shot, cameras[0], survey.keyframe(take.start))
+        for index, camera in zip(take, cameras, strict=True):
+            entry = shot.tracked.get(shot.numbers[index])
+            probe = np.array(entry.probe) if entry and entry.probe else camera.position
+            viewpoints.append(Viewpoint(camera, probe if fixed is None else fixed))
+    return viewpoints
+
+
+def _cameras(
+    shot: Shot, survey: Survey, take: range, guess: Callable[[int], CameraGuess]
+) -> list[Camera]:
+    steps = survey.steps[take.start : take.stop]
+    moved_anchors = {step.anchor for step in steps[1:] if step.pairs is not None}
+    drift = np.cumsum([index in moved_anchors for index in take])
+    samples = _well_lit(survey, take, 4 + int(drift[-1]) // 10)
+
+    @cache
+    def estimated_fov() -> float:
+        measured = _fov_from_pan(steps[1:], survey.lenses[take.start][0])
+        return measured or float(np.median([guess(index).fov for index in samples]))
+
+    lenses, entries = [], [shot.tracked.get(shot.numbers[index]) for index in take]
+    for index, entry in zip(take, entries, strict=True):
+        aspect, recorded = survey.lenses[index]
+        fov = shot.fov or (entry and entry.fov) or recorded or estimated_fov()
+        lenses.append(Lens(fov, aspect, entry.shift if entry else (0.0, 0.0)))
+    if shot.tracked:
+        matrices = [np.array(entry.camera_to_world) for entry in entries if entry]
+        return [
+            Camera(lens, nearest_rotation(matrix[:3, :3]), matrix[:3, 3])
+            for lens, matrix in zip(lenses, matrices, strict=True)
+        ]
+
+    turns = [np.eye(3)]
+    for step, lens in zip(steps[1:], lenses[1:], strict=True):
+        turn = turns[step.anchor - take.start]
+        if step.pairs is not None:
+            turn = turn @ _fit_turn(step.pairs, lens)[0]
+        turns.append(turns[-1] if step.lost else turn)
+    ups = [turns[i - take.start] @ orientation(0, guess(i).pitch, guess(i).roll)[2] for i in samples]
+    rotations = _levelled(turns, drift, np.array(ups), drift[np.array(samples) - take.start])
+    return [Camera(lens, rotation) for lens, rotation in zip(lenses, rotations, strict=True)]
+
+
+def _well_lit(survey: Survey, take: range, count: int) -> list[int]:
+    """At most `count` keyframes spread over the take, avoiding the dark end of a fade."""
+    keys = np.array(survey.keyframes_in(take))
+    levels = np.array([survey.steps[index].log_gain.mean() for index in keys])
+    keys = keys[levels > np.median(levels) - 1.5]
+    return sorted(set(keys[np.linspace(0, len(keys) - 1, count).round().astype(int)].tolist()))
+
+
+def _levelled(turns: list[Array], drift: Array, ups: Array, up_drift: Array) -> list[Array]:
+    """Turn camera-to-first-camera rotations so that the sky is up and the first heading is +X."""
+    levels, level = [], orientation().T
+    for position in range(int(drift[-1]) + 1):
+        distance = ((up_drift - position) / _DRIFT_SPAN) ** 2
+        level = turned_toward(level, -np.exp((distance.min() - distance) / 2) @ ups)
+        levels.append(level.T)  # Its third row is the local up.
+    rotations = [levels[int(position)] @ turn for position, turn in zip(drift, turns, strict=True)]
+    facing = about(2, -heading_of(rotations[0]))
+    return [facing @ rotation for rotation in rotations]
+
+
+def _fit_turn(pairs: np.ndarray, lens: Lens) -> tuple[Array, float]:
+    """The rotation from this camera to its anchor's, and the median misfit in picture widths."""
+    uv = torch.from_numpy(pairs).double().movedim(-1, 0)
+    there, here = Pinhole(1, 1, lens).directions(uv).movedim(1, 0).numpy()
+    weight = np.ones(there.shape[1])
+    for _ in range(3):
+        turn = nearest_rotation((there * weight) @ here.T)
+        misfit = np.linalg.norm(turn @ here - there, axis=0)
+        weight = 1 / (misfit + np.median(misfit) + 1e-9)
+    misses = lens.project(torch.from_numpy(turn @ here)) - uv[:, 0]
+    return turn, float(misses.norm(dim=0).median())
+
+
+def _fov_from_pan(steps: list[Step], aspect: float) -> float | None:
+    """Only one field of view makes a pan a pure rotation. None if the camera did not just turn."""
+    moves = [s.pairs for s in steps if s.pairs is not None and np.abs(s.pairs[1] - s.pairs[0]).mean() > 0.03]
+    if not moves:
+        return None
+    moves = moves[:: math.ceil(len(moves) / 6)]
+
+    def misfit(fov: float) -> float:
+        return float(np.mean([_fit_turn(pairs, Lens(fov, aspect))[1] for pairs in moves]))
+
+    best = min(range(15, 126, 10), key=misfit)
+    best = min(range(best - 5, best + 6), key=misfit)
+    clear = min(misfit(best * 0.75), misfit(best * 1.25)) > 1.5 * misfit(best)
+    return float(best) if clear and misfit(best) < 0.5 / TRACK_SIDE else None
+
+
+def _place(probe: ScreenProbe, shot: Shot, camera: Camera, plate: Plate) -> Array:
+    """With no depth of its own, the probe floats just in front of the surface that it marks."""
+    depth = probe.depth or 1.0
+    if probe.depth is None and shot.depth:
+        nearness = shot.depth.nearness(plate)
+        height, width = nearness.shape
+        marked = nearness[min(int(probe.v * height), height - 1), min(int(probe.u * width), width - 1)]
+        depth = 0.9 / float(marked or nearness.min(where=nearness > 0, initial=1))
+    return camera.to_world(probe.u, probe.v, depth)

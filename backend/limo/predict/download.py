@@ -1,0 +1,23 @@
+"""The one file that the built-in predictor fetches, once, into Hugging Face's cache."""
+
+from pathlib import Path
+
+from limo.errors import InputError
+
+REPOSITORY = "facebook/dinov2-small"
+_FILE = "model.safetensors"
+_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+
+
+def backbone_file() -> Path:
+    """A pinned revision that is already in the cache costs no request."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(REPOSITORY, _FILE, revision=_REVISION))
+    except OSError as error:
+        raise InputError(
+            REPOSITORY,
+            "this model is not on this computer yet, and Hugging Face cannot be reached. Go online "
+            "once and run `limo download`, or press Set Up Backend in Blender",
+        ) from error

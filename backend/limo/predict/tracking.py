@@ -1,0 +1,152 @@
+"""Following the picture from frame to frame: how it moved, and how its light changed.
+
+Each frame is compared with an anchor frame that is kept for as long as it still matches, so
+that a steady shot does not drift.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from limo.media.plate import Plate, plate_size
+
+TRACK_SIDE = 384
+_CELL = 4  # Light is compared on cells of this many pixels.
+_KEPT_POINTS = 24
+_LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
+_IDENTITY = np.eye(3)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one frame shows, against its anchor."""
+
+    anchor: int  # The anchor's index in the shot.
+    pairs: NDArray[np.float32] | None  # [2, N, 2] positions (u, v), there and here, if it moved.
+    travel: float  # How far the picture has moved since the last frame, in its longer sides.
+    log_gain: NDArray[np.float64]  # [3], the light's level against the first frame's.
+    changed: float  # The share of the picture that changed otherwise since the last frame.
+    lost: bool = False  # Nothing could be followed from the anchor.
+
+
+class _Look:
+    """A plate, reduced to what tracking needs."""
+
+    def __init__(self, plate: Plate, index: int) -> None:
+        width, height = plate_size(plate.aspect, TRACK_SIDE)
+        planes = [cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA) for p in plate.pixels]
+        grey = np.tensordot(_LUMA, planes[:3], 1)
+        # Log grey about its own mean, so that a change of light does not read as motion.
+        logs = np.log(grey + 0.02 * grey.mean() + 1e-9)
+        self.grey = (128 + 36 * (logs - logs.mean())).clip(0, 255).astype(np.uint8)
+        size = (max(width // _CELL, 2), max(height // _CELL, 2))
+        cells = cv2.resize(cv2.merge(planes), size, interpolation=cv2.INTER_AREA)
+        self.cells: NDArray[Any] = cv2.GaussianBlur(cells, (3, 3), 0)
+        self.size = np.array([width, height], np.float32)
+        self.index = index
+        self.log_gain = np.zeros(3)
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._anchor: _Look | None = None
+        self._warp = self._velocity = _IDENTITY  # Anchor to last frame; last frame's own motion.
+
+    def follow(self, plate: Plate, index: int) -> Step:
+        look = _Look(plate, index)
+        if self._anchor is None:
+            self._last = look
+            self._set_anchor(look)
+            return Step(index, None, 0, look.log_gain, 0)
+        anchor = self._anchor
+        warp, pairs, kept = self._align(anchor, look)
+        self._velocity = warp @ np.linalg.inv(self._warp) if kept else _IDENTITY
+        log_gain, drifted = _compare(anchor, look, warp)
+        changed = drifted if anchor is self._last else _compare(self._last, look, self._velocity)[1]
+        look.log_gain = anchor.log_gain + log_gain
+        self._last, self._warp = look, warp
+        if kept < 0.6 or drifted > 0.2 or _travel(warp, look) > 0.12 or abs(log_gain).max() > 0.7:
+            self._set_anchor(look)
+        travel = _travel(self._velocity, look)
+        return Step(anchor.index, pairs, travel, look.log_gain, changed, lost=kept == 0)
+
+    def _set_anchor(self, look: _Look) -> None:
+        self._anchor, self._warp = look, _IDENTITY
+        corners = cv2.goodFeaturesToTrack(look.grey, 100, 0.005, 16)
+        self._corners = np.zeros((0, 1, 2), np.float32) if corners is None else corners
+
+    def _align(self, anchor: _Look, look: _Look) -> tuple[NDArray[Any], NDArray[Any] | None, float]:
+        """The homography from the anchor, some point pairs, and the share of points it fits."""
+        best = self._refine(anchor, look, self._velocity @ self._warp)
+        if best[2] < 0.4:  # A sudden start or stop.
+            first, second = (frame.grey.astype(np.float32) - 128 for frame in (self._last, look))
+            window = cv2.createHanningWindow(look.grey.shape[::-1], cv2.CV_32F)
+            (x, y), _ = cv2.phaseCorrelate(first, second, window)
+            jump = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
+            retry = self._refine(anchor, look, jump @ self._warp)
+            best = max(best, retry, key=lambda result: result[2])
+        return best
+
+    def _refine(
+        self, anchor: _Look, look: _Look, guess: NDArray[Any]
+    ) -> tuple[NDArray[Any], NDArray[Any] | None, float]:
+        failure = (self._warp, None, 0.0)
+        if len(self._corners) < 8:
+            return failure
+        starts = cv2.perspectiveTransform(self._corners, guess)[:, 0]
+        visible = ((starts > 4) & (starts < look.size - 5)).all(1)
+        if visible.sum() < 8:
+            return failure
+        there, starts = self._corners[visible, 0], starts[visible]
+        shape = look.grey.shape[::-1]
+        warped = cv2.warpPerspective(anchor.grey, guess, shape, borderMode=cv2.BORDER_REPLICATE)
+        here, found, _ = cv2.calcOpticalFlowPyrLK(
+            warped, look.grey, starts, starts.copy(), winSize=(15, 15), maxLevel=4
+        )
+        there, here = there[found[:, 0] > 0], here[found[:, 0] > 0]
+        # A locked-off camera, however much is moving in front of it.
+        still = (np.hypot(*(here - there).T) < 0.2).sum() / visible.sum()
+        if still > 0.35:
+            return _IDENTITY, None, float(still) + 0.25
+        warp, fits = cv2.findHomography(there, here, cv2.RANSAC, 1.5) if len(here) > 7 else (None, None)
+        if warp is None or fits is None or fits.sum() < max(8, 0.2 * visible.sum()):
+            return failure
+        if not 0.5 < np.linalg.det(warp[:2, :2] / warp[2, 2]) < 8:
+            return failure
+        pairs = (np.stack([there, here])[:, fits[:, 0] > 0] + 0.5) / look.size
+        return warp, pairs[:, :_KEPT_POINTS].copy(), float(fits.sum() / visible.sum())
+
+
+def _travel(warp: NDArray[Any], look: _Look) -> float:
+    points = (np.array([[[0.25, 0.5]], [[0.75, 0.5]]]) * look.size).astype(np.float32)
+    return float(np.abs(cv2.perspectiveTransform(points, warp) - points).max() / TRACK_SIDE)
+
+
+def _compare(before: _Look, after: _Look, warp: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    """The log gain that most of the picture agrees on, and the share that does not."""
+    height, width = after.cells.shape[:2]
+    x, y = np.array([width, height]) / after.size
+    to_cells = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+    on_cells = to_cells @ warp @ np.linalg.inv(to_cells)
+    moved = cv2.warpPerspective(before.cells, on_cells, (width, height), borderValue=(0, 0, 0, 1e3))
+    old, new = (cells.reshape(-1, 4).T for cells in (moved, after.cells))
+    shared = old[3] < 1.01
+    if not shared.any():
+        return np.zeros(3), 1.0
+    old_grey, new_grey = _LUMA @ old[:3], _LUMA @ new[:3]
+    lit = (old_grey > 0.1 * old_grey[shared].mean()) & (new_grey > 0.1 * new_grey[shared].mean())
+    usable = shared & lit & (old[3] + new[3] < 0.02)
+    if usable.mean() < 0.02:  # Black or blown out: only the mean says anything.
+        ratio = np.log((new[:3, shared].mean(1) + 1e-6) / (old[:3, shared].mean(1) + 1e-6))
+        return ratio.astype(np.float64), float(np.abs(ratio).max() > 0.2)
+    ratios = np.log((new[:3, usable] + 0.01 * new_grey[usable]) / (old[:3, usable] + 0.01 * old_grey[usable]))
+    log_gain = np.median(ratios, 1)
+    floor = 0.1 * new_grey[shared].mean()
+    expected = _LUMA @ (old[:3] * np.exp(log_gain)[:, None])
+    gap = np.log((new_grey + floor) / (expected + floor))
+    # A clipped cell may be any amount brighter than it looks.
+    differs = ((gap > 0.2) & (old[3] < 0.02)) | ((gap < -0.2) & (new[3] < 0.02))
+    return log_gain.astype(np.float64), float(differs[shared].mean())

@@ -1,0 +1,1 @@
+"""Drawing only: no disk access, and no changes to the scene."""

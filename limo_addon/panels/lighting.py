@@ -1,0 +1,50 @@
+"""The LiMo tab of the 3D Viewport's sidebar."""
+
+import bpy
+
+from .. import preferences
+from .status import draw_running_job
+
+
+class _Sidebar(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "LiMo"
+
+    def column(self) -> bpy.types.UILayout:
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
+        return self.layout.column()
+
+
+class LIMO_PT_lighting(_Sidebar):
+    bl_label = "Lighting from Footage"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        scene, column = context.scene, self.column()
+        column.prop(scene.limo, "footage")
+        column.prop(scene, "camera")
+        column.prop(scene.limo, "probe")
+        column.prop(scene.limo, "depth")
+        if scene.limo.probe and not scene.limo.depth:
+            column.label(text="Local light needs a depth pass", icon="INFO")
+        main = self.layout.column()
+        main.scale_y = 1.4
+        if not draw_running_job(main):
+            if preferences.own_interpreter() or preferences.environment_is_ready():
+                main.operator("limo.estimate", icon="LIGHT_SUN")
+            else:
+                preferences.draw_set_up(main)
+        self.layout.operator("limo.import_hdris", icon="WORLD")
+        self.column().prop(scene, "world")
+
+
+class LIMO_PT_options(_Sidebar):
+    bl_label = "Options"
+    bl_parent_id = "LIMO_PT_lighting"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        column = self.column()
+        for name in ("directory", "time", "frame_offset", "colorspace", "sequence", "save_spheres"):
+            column.prop(context.scene.limo, name)

@@ -1,0 +1,40 @@
+import bpy
+
+from .operators import estimate, import_hdris, running, set_up
+from .panels import lighting
+from .preferences import LimoPreferences
+from .scene import paths
+from .settings import LimoSettings
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    (
+        LimoSettings,
+        LimoPreferences,
+        running.LIMO_OT_cancel,
+        estimate.LIMO_OT_estimate,
+        import_hdris.LIMO_OT_import_hdris,
+        set_up.LIMO_OT_set_up_backend,
+        lighting.LIMO_PT_lighting,
+        lighting.LIMO_PT_options,
+    )
+)
+_HANDLERS = (
+    (bpy.app.handlers.save_pre, paths.before_save),
+    (bpy.app.handlers.save_post, paths.after_save),
+    (bpy.app.handlers.save_post_fail, paths.after_save),
+)
+
+
+def register() -> None:
+    _register_classes()
+    bpy.types.Scene.limo = bpy.props.PointerProperty(type=LimoSettings)
+    for handlers, handler in _HANDLERS:
+        handlers.append(handler)
+
+
+def unregister() -> None:
+    running.stop()
+    for handlers, handler in _HANDLERS:
+        handlers.remove(handler)
+    del bpy.types.Scene.limo
+    _unregister_classes()

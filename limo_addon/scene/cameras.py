@@ -1,0 +1,92 @@
+"""The scene's camera and probe on each frame of the footage, as the backend's shot file."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .. import LimoError
+from ..jobs import Job, Status
+from .paths import resolve
+
+_SLICE = 0.04  # Seconds of work between redraws.
+
+
+def keep_track(block: bpy.types.ID, collection: str) -> Callable[[], Any]:
+    """Undo invalidates references to data, so a job looks its data up anew after each pause."""
+    uid, name = block.session_uid, block.name
+
+    def find() -> Any:
+        for candidate in getattr(bpy.data, collection):
+            if candidate.session_uid == uid:
+                return candidate
+        raise LimoError(f"{name} was deleted while LiMo was working")
+
+    return find
+
+
+def clip_offset(first_file: Path, first_number: int) -> int | None:
+    """Scene frame less footage frame, if the footage is loaded as a Movie Clip."""
+    for clip in bpy.data.movieclips:
+        path = resolve(bpy.path.abspath(clip.filepath, library=clip.library))
+        head = path.stem.rstrip("0123456789")
+        if clip.source == "SEQUENCE" and head != path.stem:
+            if path.with_stem(head) == first_file.with_stem(first_file.stem.rstrip("0123456789")):
+                return clip.frame_start - clip.frame_offset - int(path.stem[len(head) :])
+        elif path == first_file:
+            return clip.frame_start - clip.frame_offset - first_number
+    return None
+
+
+def export_shot(
+    find_scene: Callable[[], bpy.types.Scene],
+    find_probe: Callable[[], bpy.types.Object | None],
+    numbers: list[int],
+    frame_offset: int,
+    aspect: float,
+) -> Job[dict[str, Any]]:
+    """A still takes the camera as it is now. The current frame is put back at every pause."""
+    if len(numbers) == 1:
+        return {"version": 1, "frames": [_entry(find_scene(), find_probe(), numbers[0], aspect)]}
+    entries: list[dict[str, Any]] = []
+    while len(entries) < len(numbers):
+        scene, probe, deadline = find_scene(), find_probe(), time.monotonic() + _SLICE
+        frame, subframe = scene.frame_current, scene.frame_subframe
+        try:
+            for number in numbers[len(entries) :]:
+                scene.frame_set(number + frame_offset)
+                entries.append(_entry(scene, probe, number, aspect))
+                if time.monotonic() > deadline:
+                    break
+        finally:
+            scene.frame_set(frame, subframe=subframe)
+        yield Status("Reading the camera", len(entries), len(numbers))
+    return {"version": 1, "frames": entries}
+
+
+def _entry(
+    scene: bpy.types.Scene, probe: bpy.types.Object | None, number: int, aspect: float
+) -> dict[str, Any]:
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+    camera = scene.camera.evaluated_get(depsgraph)
+    if camera.type != "CAMERA" or camera.data.type != "PERSP":
+        raise LimoError(f"{camera.name}: the scene's camera must be a perspective camera")
+    if camera.matrix_world.determinant() <= 0:
+        raise LimoError(f"{camera.name}: the camera's scale must be positive")
+    data = camera.data
+    upright = data.sensor_fit == "VERTICAL" or (data.sensor_fit == "AUTO" and aspect < 1)
+    fitted = data.sensor_height if data.sensor_fit == "VERTICAL" else data.sensor_width
+    width = aspect if upright else 1  # In units of the side that the sensor is fitted to.
+    entry = {
+        "frame": number,
+        "fov": math.degrees(2 * math.atan(fitted * width / 2 / data.lens)),
+        "shift": [data.shift_x / width, data.shift_y / width],
+        "camera_to_world": [list(row) for row in camera.matrix_world],
+    }
+    if probe:
+        entry["probe"] = list(probe.evaluated_get(depsgraph).matrix_world.translation)
+    return entry

@@ -1,0 +1,70 @@
+"""What the panel stores in each scene, as `scene.limo`.
+
+Saved files hold these names and the enums' numbers: changing one needs a migration.
+"""
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+
+from .compat import path_options
+
+
+class LimoSettings(bpy.types.PropertyGroup):
+    # A file that stores no version has this one, so the default must never change.
+    version: IntProperty(default=1, options={"HIDDEN"})
+    footage: StringProperty(
+        name="Footage",
+        description="A photo, a movie, or any frame of a numbered sequence",
+        subtype="FILE_PATH",
+        options=path_options(),
+    )
+    probe: PointerProperty(
+        name="Probe",
+        description="The object at which the light is measured. Empty means at the camera",
+        type=bpy.types.Object,
+    )
+    depth: StringProperty(
+        name="Depth",
+        description="An EXR depth pass in the scene's units. Without one, the surroundings count "
+        "as far away, and the light is the same wherever the probe is",
+        subtype="FILE_PATH",
+        options=path_options(),
+    )
+    directory: StringProperty(
+        name="Output",
+        description="The folder for the HDRIs. Empty means a new one for each run, in limo/ beside "
+        "the .blend file, or beside the footage until the file is saved",
+        subtype="DIR_PATH",
+        options=path_options(),
+    )
+    time: EnumProperty(
+        name="Time",
+        items=[
+            ("ANIMATED", "Animated", "Follow the light from frame to frame", 0),
+            ("STATIC", "Static", "One map for the whole shot", 1),
+            ("INDEPENDENT", "Independent", "Take the frames as unrelated stills", 2),
+        ],
+        options=set(),
+    )
+    sequence: BoolProperty(
+        name="Whole Sequence",
+        description="Take a numbered file to mean all the frames of its sequence. Turn this off "
+        "for one photo among others",
+        default=True,
+        options=set(),
+    )
+    frame_offset: IntProperty(
+        name="Frame Offset",
+        description="Added to the footage's frame numbers to give the scene's. Footage that is "
+        "loaded as a Movie Clip follows that clip's timing instead",
+        options=set(),
+    )
+    colorspace: StringProperty(
+        name="Color Space",
+        description="Of the footage, such as ACEScg or ARRI LogC4. Empty means by its tags",
+    )
+    save_spheres: BoolProperty(
+        name="Save Spheres",
+        description="Also write the mirror and diffuse balls, alone and set into the plate",
+        options=set(),
+    )

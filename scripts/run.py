@@ -1,0 +1,118 @@
+"""Run the demo, the tests or the checks, first installing what they need into .venv/.
+
+The backend and Blender (the bpy wheel) get an environment each, as they have in real use.
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON_FOR_BLENDER = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
+
+
+def call(*command: "str | Path", **variables: "str | Path") -> None:
+    environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    if status := subprocess.call(command, env=environment, cwd=ROOT):
+        sys.exit(status)
+
+
+def find_python(version: str) -> Path:
+    """This interpreter, one on the PATH or in pyenv, or else one that uv fetches."""
+    if version == "{}.{}".format(*sys.version_info):
+        return Path(sys.executable)
+    where = ["-c", "import sys; print(sys.executable)"]
+    if program := shutil.which(f"python{version}"):
+        variables = {**os.environ, "PYENV_VERSION": version}
+        found = subprocess.run([program, *where], env=variables, capture_output=True, text=True)
+        if found.returncode == 0:
+            return Path(found.stdout.strip())
+    print(f"Fetching Python {version} with uv")
+    call(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", VENV / "uv", "uv")
+    uv = [str(VENV / "uv" / "bin" / "uv"), "run", "--no-project", "--python", version, "python"]
+    found = subprocess.run([*uv, *where], stdout=subprocess.PIPE, text=True)
+    if found.returncode:
+        sys.exit(f"This needs Python {version}. Install it, and run this again.")
+    return Path(found.stdout.strip())
+
+
+def set_up_backend() -> Path:
+    from limo_addon import environment, jobs
+
+    folder = VENV / "backend"
+    python = jobs.finish(environment.set_up_backend(folder, Path(sys.executable), "dev"), print)
+    if not shutil.which("limo", path=python.parent):
+        jobs.finish(environment.install(folder, "Installing limo", ["--no-deps", "-e", str(ROOT)]))
+    return python
+
+
+def set_up_blender(version: str) -> Path:
+    """Returns an executable that behaves like `blender`."""
+    from limo_addon import environment, jobs
+
+    folder, packages = VENV / f"blender-{version}", [f"bpy=={version}.*", "pytest", "pytest-blender"]
+    if not environment.is_ready(folder, packages):
+        jobs.finish(environment.create(folder, find_python(PYTHON_FOR_BLENDER[version])), print)
+        jobs.finish(environment.install(folder, f"Installing Blender {version}", packages), print)
+        environment.mark_ready(folder, packages)
+    python = environment.interpreter(folder)
+    command = [str(python), "-P", str(ROOT / "scripts" / "blender_wheel.py")]
+    if sys.platform == "win32":
+        launcher, text = "blender.cmd", f"@{subprocess.list2cmdline(command)} %*\n"
+    else:
+        launcher, text = "blender", f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+    python.with_name(launcher).write_text(text, encoding="utf-8")
+    python.with_name(launcher).chmod(0o755)
+    return python.with_name(launcher)
+
+
+def test(versions: "list[str]", pytest_arguments: "list[str]") -> None:
+    python, blenders = set_up_backend(), [set_up_blender(version) for version in versions]
+    call(python, "-m", "pytest", "tests/backend", *pytest_arguments, LIMO_BLENDER=blenders[0])
+    for blender in blenders:
+        # pytest-blender runs these again, inside Blender.
+        arguments = ["--blender-executable", str(blender), "tests/addon", *pytest_arguments]
+        call(blender.with_name("pytest"), *arguments, LIMO_PYTHON=python, BLENDER_USER_RESOURCES=VENV / "profile")
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(subprocess.call([str(find_python("3.11")), *sys.argv]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=["demo", "test", "lint", "bench", "zip", "backend"])
+    parser.add_argument(
+        "--blender", action="append", choices=PYTHON_FOR_BLENDER, help="test repeats for each"
+    )
+    options, rest = parser.parse_known_args()
+    versions = options.blender or ["5.2" if sys.version_info >= (3, 13) else "4.2"]
+    if options.task == "test":
+        test(versions, rest)
+    elif options.task == "lint":
+        for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
+            call(set_up_backend(), "-m", *tool)
+    elif options.task == "backend":
+        print(f"The command is {set_up_backend().with_name('limo')}")
+    elif options.task == "zip":
+        (ROOT / "dist").mkdir(exist_ok=True)
+        call(set_up_blender(versions[0]), "--command", "extension", "build", "--output-dir", "dist")
+    else:
+        python, blender = set_up_backend(), set_up_blender(versions[0])
+        fixtures = ROOT / "out" / "fixtures"
+        call(blender, "--background", "--python", "scripts/make_fixtures.py", "--", fixtures)
+        if options.task == "bench":
+            call(python, "-m", "limo", "bench", "--data", fixtures, *rest)
+        else:
+            call(python, "scripts/demo.py", blender, fixtures, ROOT / "out" / "demo", *rest)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(ROOT))
+    try:
+        main()
+    except RuntimeError as error:  # LimoError, which an older Python could not import.
+        sys.exit(str(error))
