@@ -79,7 +79,7 @@ def estimate_job(
     find_scene = cameras.keep_track(scene, "scenes")
     find_probe = cameras.keep_track(probe, "objects") if probe else lambda: None
     backend, source = preferences.find_backend(), resolve(footage)
-    reading = [source, f"--time={time}", *["--sequence"] * sequence]
+    reading = [str(source), f"--time={time}", *["--sequence"] * sequence]
     (about,) = yield from backend.run("Opening the footage", "info", *reading)
     numbers = about["frames"]
     timed = cameras.clip_offset(Path(about["first"]), numbers[0])
@@ -87,14 +87,21 @@ def estimate_job(
 
     name = _shot_name(source)
     folder = resolve(directory) if directory else _new_folder(source, name)
-    arguments = [*reading, f"--output={folder}", "--progress=json", *["--save-spheres"] * save_spheres]
+    arguments = [
+        *reading,
+        f"--output={folder}",
+        "--progress=json",
+        *["--save-spheres"] * save_spheres,
+    ]
     if depth:
         arguments.append(f"--depth={resolve(depth)}")
     if colorspace:
         arguments.append(f"--colorspace={colorspace}")
     with tempfile.TemporaryDirectory() as scratch:
         if find_scene().camera:
-            shot = yield from cameras.export_shot(find_scene, find_probe, numbers, offset, about["aspect"])
+            shot = yield from cameras.export_shot(
+                find_scene, find_probe, numbers, offset, about["aspect"]
+            )
             shot_file = Path(scratch) / "shot.json"
             shot_file.write_text(json.dumps(shot), encoding="utf-8")
             arguments.append(f"--shot={shot_file}")

@@ -98,7 +98,9 @@ def _pip(folder: Path, stage: str, arguments: Sequence[str]) -> Job[Outcome]:
         return Status(stage, idle=True) if line.startswith("Installing collected") else None
 
     options = ["--no-input", "--disable-pip-version-check"]
-    return run_process(stage, [interpreter(folder), "-m", "pip", "install", *options, *arguments], hear)
+    return run_process(
+        stage, [interpreter(folder), "-m", "pip", "install", *options, *arguments], hear
+    )
 
 
 def _check(outcome: Outcome, action: str) -> None:

@@ -33,7 +33,17 @@ def find_python(version: str) -> Path:
         if found.returncode == 0:
             return Path(found.stdout.strip())
     print(f"Fetching Python {version} with uv")
-    call(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", VENV / "uv", "uv")
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--upgrade",
+        "--target",
+        VENV / "uv",
+        "uv",
+    )
     uv = [str(VENV / "uv" / "bin" / "uv"), "run", "--no-project", "--python", version, "python"]
     found = subprocess.run([*uv, *where], stdout=subprocess.PIPE, text=True)
     if found.returncode:
@@ -55,7 +65,10 @@ def set_up_blender(version: str) -> Path:
     """Returns an executable that behaves like `blender`."""
     from limo_addon import environment, jobs
 
-    folder, packages = VENV / f"blender-{version}", [f"bpy=={version}.*", "pytest", "pytest-blender"]
+    folder, packages = (
+        VENV / f"blender-{version}",
+        [f"bpy=={version}.*", "pytest", "pytest-blender"],
+    )
     if not environment.is_ready(folder, packages):
         jobs.finish(environment.create(folder, find_python(PYTHON_FOR_BLENDER[version])), print)
         jobs.finish(environment.install(folder, f"Installing Blender {version}", packages), print)
@@ -77,7 +90,12 @@ def test(versions: "list[str]", pytest_arguments: "list[str]") -> None:
     for blender in blenders:
         # pytest-blender runs these again, inside Blender.
         arguments = ["--blender-executable", str(blender), "tests/addon", *pytest_arguments]
-        call(blender.with_name("pytest"), *arguments, LIMO_PYTHON=python, BLENDER_USER_RESOURCES=VENV / "profile")
+        call(
+            blender.with_name("pytest"),
+            *arguments,
+            LIMO_PYTHON=python,
+            BLENDER_USER_RESOURCES=VENV / "profile",
+        )
 
 
 def main() -> None:

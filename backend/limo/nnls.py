@@ -19,7 +19,9 @@ def nnls(gram: Tensor, target: Tensor, rounds: int = 200) -> Tensor:
     open_ = torch.arange(count, device=gram.device)
     for _ in range(rounds):
         matrix, right, mask = gram[open_], target[open_], free[open_]
-        factor = torch.linalg.cholesky(torch.where(mask[:, None] & mask[..., None], matrix, identity))
+        factor = torch.linalg.cholesky(
+            torch.where(mask[:, None] & mask[..., None], matrix, identity)
+        )
         x = torch.cholesky_solve((right * mask)[..., None], factor)
         slope = (matrix @ x)[..., 0] - right
         solution[open_] = x[..., 0]

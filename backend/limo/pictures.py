@@ -38,17 +38,22 @@ def map_tiles(hdri: Tensor, rotation: Array, name: str = "map") -> Row:
     """The map, and a chrome and an 18% grey ball in its light, as the camera would see them."""
     maps, ball, small = resize(hdri[None].cpu(), 2 * HEIGHT), Ball(HEIGHT, HEIGHT), Ball(48, 48)
     mirror = render_mirror(maps, ball, rotation[None])[0]
-    grey = F.interpolate(0.18 * render_diffuse(maps, small, rotation[None]), HEIGHT, mode="bilinear")
+    grey = F.interpolate(
+        0.18 * render_diffuse(maps, small, rotation[None]), HEIGHT, mode="bilinear"
+    )
     paper = torch.tensor(_PAPER)
     balls = {"chrome": mirror, "18% grey": grey[0]}
     return [(name, maps[0])] + [
-        (label, torch.lerp(paper, image.clamp_max(1), outline(HEIGHT))) for label, image in balls.items()
+        (label, torch.lerp(paper, image.clamp_max(1), outline(HEIGHT)))
+        for label, image in balls.items()
     ]
 
 
 def contact_sheet(rows: list[Row]) -> NDArray[np.uint8]:
     """[3, H, W] sRGB bytes. The rows' tiles must add up to the same width."""
-    return np.vstack([np.hstack([_labelled(*tile) for tile in row]) for row in rows]).transpose(2, 0, 1)
+    return np.vstack([np.hstack([_labelled(*tile) for tile in row]) for row in rows]).transpose(
+        2, 0, 1
+    )
 
 
 def set_into_plate(plate: Tensor, crop: Tensor, angle: float, viewpoint: Viewpoint) -> Tensor:

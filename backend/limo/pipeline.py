@@ -61,7 +61,9 @@ def estimate_shot(
         rows = [
             [
                 (f"frame {plate.number}", pictures.plate_tile(torch.from_numpy(plate.pixels[:3]))),
-                *pictures.map_tiles(shown[plate.number], reading.viewpoints[plate.number].ball_rotation),
+                *pictures.map_tiles(
+                    shown[plate.number], reading.viewpoints[plate.number].ball_rotation
+                ),
             ]
             for plate in shot.footage.plates(TRACK_SIDE, list(shown))
         ]
@@ -142,7 +144,11 @@ def _sidecar(
         decisive["checkpoint"] = fingerprint([Path(checkpoint)])
     digest = hashlib.sha256(repr((identity, decisive)).encode()).hexdigest()[:16]
     return Sidecar(
-        command=command, source=str(source.absolute()), fingerprint=digest, settings=settings, frames=frames
+        command=command,
+        source=str(source.absolute()),
+        fingerprint=digest,
+        settings=settings,
+        frames=frames,
     )
 
 

@@ -41,7 +41,9 @@ def staged(folder: Path, sidecar: Sidecar, progress: Progress) -> Iterator[Stagi
     try:
         with ExitStack() as alive:
             with _locked(folder):
-                _refuse_foreign(folder, [PREVIEW, *(file.name for file in folder.glob("hdri.*.exr"))])
+                _refuse_foreign(
+                    folder, [PREVIEW, *(file.name for file in folder.glob("hdri.*.exr"))]
+                )
                 _sweep(folder)
                 staging = Staging(run / "output", run / "scratch")
                 staging.scratch.mkdir(parents=True)
@@ -87,7 +89,11 @@ def _move_in(folder: Path, output: Path, sidecar: Sidecar, progress: Progress) -
     chunk = (earlier.limo, earlier.fingerprint) == (sidecar.limo, sidecar.fingerprint)
     chunk = chunk and earlier.complete
     source = Path(sidecar.source)
-    stale = set() if chunk else {name for name in rest if source not in (folder / name).absolute().parents}
+    stale = (
+        set()
+        if chunk
+        else {name for name in rest if source not in (folder / name).absolute().parents}
+    )
 
     # Claim the names first, so that a run which follows a kill just here may replace them.
     claim = {"complete": False, "files": sorted({*names, *rest})}

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,29 +50,56 @@ def export_shot(
     aspect: float,
 ) -> Job[dict[str, Any]]:
     """A still takes the camera as it is now. The current frame is put back at every pause."""
-    if len(numbers) == 1:
-        return {"version": 1, "frames": [_entry(find_scene(), find_probe(), numbers[0], aspect)]}
     entries: list[dict[str, Any]] = []
     while len(entries) < len(numbers):
-        scene, probe, deadline = find_scene(), find_probe(), time.monotonic() + _SLICE
-        frame, subframe = scene.frame_current, scene.frame_subframe
-        try:
+        scene, deadline = find_scene(), time.monotonic() + _SLICE
+        with _evaluated(scene, find_probe()) as probe, _frame_kept(scene):
             for number in numbers[len(entries) :]:
-                scene.frame_set(number + frame_offset)
+                if len(numbers) > 1:
+                    scene.frame_set(number + frame_offset)
                 entries.append(_entry(scene, probe, number, aspect))
                 if time.monotonic() > deadline:
                     break
-        finally:
-            scene.frame_set(frame, subframe=subframe)
         yield Status("Reading the camera", len(entries), len(numbers))
     return {"version": 1, "frames": entries}
+
+
+def _depsgraph(scene: bpy.types.Scene) -> bpy.types.Depsgraph:
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        return bpy.context.evaluated_depsgraph_get()
+
+
+@contextmanager
+def _frame_kept(scene: bpy.types.Scene) -> Iterator[None]:
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        yield
+    finally:
+        if (frame, subframe) != (scene.frame_current, scene.frame_subframe):
+            scene.frame_set(frame, subframe=subframe)
+
+
+@contextmanager
+def _evaluated(
+    scene: bpy.types.Scene, probe: bpy.types.Object | None
+) -> Iterator[bpy.types.Object | None]:
+    """Blender does not animate a disabled object, unless something visible follows it."""
+    if probe is None or probe.evaluated_get(_depsgraph(scene)).is_evaluated:
+        yield probe
+        return
+    follower = bpy.data.objects.new("LiMo probe", None)
+    try:
+        follower.constraints.new("COPY_LOCATION").target = probe
+        scene.collection.objects.link(follower)
+        yield follower
+    finally:
+        bpy.data.objects.remove(follower)
 
 
 def _entry(
     scene: bpy.types.Scene, probe: bpy.types.Object | None, number: int, aspect: float
 ) -> dict[str, Any]:
-    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
-        depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = _depsgraph(scene)
     camera = scene.camera.evaluated_get(depsgraph)
     if camera.type != "CAMERA" or camera.data.type != "PERSP":
         raise LimoError(f"{camera.name}: the scene's camera must be a perspective camera")

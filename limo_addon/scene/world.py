@@ -18,7 +18,8 @@ def make_world(name: str, files: dict[int, Path], frame_offset: int) -> bpy.type
     world[MARK] = 1
     tree = compat.empty_node_tree(world)
     texture, background, output = nodes = [
-        tree.nodes.new(f"ShaderNode{kind}") for kind in ("TexEnvironment", "Background", "OutputWorld")
+        tree.nodes.new(f"ShaderNode{kind}")
+        for kind in ("TexEnvironment", "Background", "OutputWorld")
     ]
     for node, x in zip(nodes, (-320, 0, 200), strict=True):
         node.location.x = x

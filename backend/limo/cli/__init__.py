@@ -1,23 +1,29 @@
 """The `limo` command. Heavy imports wait until a command runs, so help and errors are instant."""
 
 import errno
-import os
-import signal
 import sys
-import threading
 from typing import Annotated, NoReturn
 
 import typer
 
 from limo import __version__
-from limo.cli import jobs, research
+from limo.cli import jobs, process, research
 from limo.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 for command in (jobs.estimate, jobs.fuse, jobs.info, jobs.download, research.train, research.bench):
     app.command()(command)
 
-_USER_CAN_FIX = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.ENOENT, errno.ENAMETOOLONG)
+_USER_CAN_FIX = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EROFS,
+    errno.EACCES,
+    errno.EPERM,
+    errno.ENOTDIR,
+    errno.ENOENT,
+    errno.ENAMETOOLONG,
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,11 +43,7 @@ def _limo(
 
 def main() -> NoReturn:
     """Exit status: 0 done, 2 bad input, 1 our fault, 130 cancelled."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if os.environ.get("LIMO_STOP_WITH_STDIN"):
-        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
-    # Idle OpenMP threads otherwise spin, and starve the threads that decode and encode.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    process.prepare()
     try:
         status = typer.main.get_command(app).main(prog_name="limo", standalone_mode=False)
     except InputError as error:
@@ -58,10 +60,3 @@ def main() -> NoReturn:
 def _fail(message: str) -> NoReturn:
     print(f"limo: {' '.join(message.splitlines())}", file=sys.stderr)
     sys.exit(2)
-
-
-def _stop_when_stdin_closes() -> None:
-    """The add-on cancels this way, on every system, and a Blender that dies does the same."""
-    while os.read(0, 1024):
-        pass
-    signal.raise_signal(signal.SIGINT)

@@ -40,10 +40,13 @@ def estimate(
     ] = None,
     probe: Annotated[
         str | None,
-        Option(metavar="U,V[,DEPTH]", help="Where to measure: 0..1 from the first frame's top left."),
+        Option(
+            metavar="U,V[,DEPTH]", help="Where to measure: 0..1 from the first frame's top left."
+        ),
     ] = None,
     depth: Annotated[
-        Path | None, Option(metavar="PATH", help="Depth along the camera axis: an EXR or a sequence.")
+        Path | None,
+        Option(metavar="PATH", help="Depth along the camera axis: an EXR or a sequence."),
     ] = None,
     shot: Annotated[
         Path | None, Option(metavar="shot.json", help="Cameras and probe per frame.")
@@ -53,10 +56,13 @@ def estimate(
     ] = None,
     sequence: Sequence = False,
     time: TimeOption = Time.ANIMATED,
-    predictor: Annotated[PredictorName, Option(help="What fills in the unseen.")] = PredictorName.BUILTIN,
+    predictor: Annotated[
+        PredictorName, Option(help="What fills in the unseen.")
+    ] = PredictorName.BUILTIN,
     checkpoint: Checkpoint = None,
     colorspace: Annotated[
-        str | None, Option(metavar="NAME", help="Of the footage, such as ACEScg; else from its tags.")
+        str | None,
+        Option(metavar="NAME", help="Of the footage, such as ACEScg; else from its tags."),
     ] = None,
     solver: SolverOption = Solver.FAST,
     save_spheres: Annotated[
@@ -109,14 +115,20 @@ def fuse(
     reporter.note(_done(pipeline.fuse(spheres, output, options, reporter), output))
 
 
-def info(footage: FootageArgument, sequence: Sequence = False, time: TimeOption = Time.ANIMATED) -> None:
+def info(
+    footage: FootageArgument, sequence: Sequence = False, time: TimeOption = Time.ANIMATED
+) -> None:
     """Print the frames and shape of footage, as JSON."""
     from limo.media.footage import open_footage
 
     opened = open_footage(footage, "sRGB", siblings=sequence, unrelated=time == Time.INDEPENDENT)
     plate = next(opened.plates(64, opened.numbers[:1]))
     first = str(opened.files[plate.number].absolute())
-    print(json.dumps({"frames": opened.numbers, "aspect": plate.aspect, "fov": plate.fov, "first": first}))
+    print(
+        json.dumps(
+            {"frames": opened.numbers, "aspect": plate.aspect, "fov": plate.fov, "first": first}
+        )
+    )
 
 
 def download() -> None:

@@ -12,7 +12,9 @@ _DEFAULTS = TrainOptions()
 
 
 def train(
-    panoramas: Annotated[Path, Argument(help="A folder of HDR panoramas, with an optional index.csv.")],
+    panoramas: Annotated[
+        Path, Argument(help="A folder of HDR panoramas, with an optional index.csv.")
+    ],
     output: Output,
     views: Annotated[int, Option(min=64, help="Random views to learn from.")] = _DEFAULTS.views,
     steps: Annotated[int, Option(min=1, help="Optimiser steps for each head.")] = _DEFAULTS.steps,

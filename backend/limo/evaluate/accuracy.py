@@ -41,7 +41,10 @@ def measure_accuracy(
         image = panorama.load()
         for case, (pitch, lens, told) in CASES.items():
             rows[case] += errors(predictor, list(trials(image, HEADINGS, pitch, lens)), told)
-    means = {case: {k: float(np.mean([r[k] for r in found])) for k in found[0]} for case, found in rows.items()}
+    means = {
+        case: {k: float(np.mean([r[k] for r in found])) for k in found[0]}
+        for case, found in rows.items()
+    }
     for figures in means.values():
         figures["diffuse ratio"] = figures["diffuse"] / figures["uniform diffuse"]
     return means
@@ -55,7 +58,9 @@ def errors(predictor: Predictor, views: list[Trial], told: bool) -> Iterator[dic
             write_image(folder / f"view.{number}.png", view.plate.numpy())
             matrix = np.eye(4)
             matrix[:3, :3] = view.camera.rotation
-            tracked[number] = ShotFrame(frame=number, camera_to_world=matrix.tolist(), fov=view.camera.lens.fov)
+            tracked[number] = ShotFrame(
+                frame=number, camera_to_world=matrix.tolist(), fov=view.camera.lens.fov
+            )
         footage = open_footage(folder, unrelated=True)
         shot = Shot(footage, footage.numbers, tracked if told else {}, unrelated=True)
         reading = predictor.read(shot, 512, folder, SILENT)

@@ -36,7 +36,9 @@ def run_bench(
 
     machine = f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__} on {device}"
     if as_json:
-        print(json.dumps({"version": 1, "machine": machine, "skipped": skipped, **tables}, indent=1))
+        print(
+            json.dumps({"version": 1, "machine": machine, "skipped": skipped, **tables}, indent=1)
+        )
         return
     print(machine, *(f"Skipped {reason}" for reason in skipped), sep="\n")
     for title, table in tables.items():

@@ -22,7 +22,9 @@ def ball_rmse(guess: Tensor, truth: Tensor, rotation: Array) -> dict[str, float]
     rotations = rotation[None].repeat(2, 0)
     crops = {
         "mirror": render_mirror(maps, _MIRROR, rotations)[..., _MIRROR.inside()],
-        "diffuse": render_diffuse(maps, _DIFFUSE, rotations, Equirect(64, 32))[..., _DIFFUSE.inside()],
+        "diffuse": render_diffuse(maps, _DIFFUSE, rotations, Equirect(64, 32))[
+            ..., _DIFFUSE.inside()
+        ],
     }
     shown = {name: tone.to_bytes(pair) / 255 for name, pair in crops.items()}
     return {name: float((a - b).square().sum(0).mean().sqrt()) for name, (a, b) in shown.items()}

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,9 @@ def measure_speed(
         spheres = (folder / "out" / "spheres").rename(folder / "spheres")
         reading = _milliseconds(lambda: [_plain_read(file) for file in spheres.glob("*.png")])
         fused = limo("fuse", spheres, *arguments[:1])
-        commands[f"fuse, {count} frames of ten balls"] = _row(fused / count, reading / count + write)
+        commands[f"fuse, {count} frames of ten balls"] = _row(
+            fused / count, reading / count + write
+        )
     return {"Stages (ms per frame)": stages, "Commands (ms per frame, start-up included)": commands}
 
 
@@ -87,20 +90,25 @@ def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str,
     """Each stage gets its input ready-made, and runs with nothing else going on."""
     footage = open_footage(movie)
     shot = Shot(footage, footage.numbers)
-    times = {"decode to linear (each pass)": _milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))}
+    times = {
+        "decode to linear (each pass)": _milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))
+    }
     plates = list(footage.plates(TRACK_SIDE))
     footage.plates = lambda side, numbers=None: iter(plates)  # type: ignore[method-assign]
     times["track motion and light"] = _milliseconds(lambda: survey_shot(plates, False, folder))
     reading = predictor.read(shot, 512, folder, SILENT)
     cold, warm = (_milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
     times["network and backdrop"], times["inpaint the balls"] = max(cold - warm, 0), warm
-    times["solve"], maps = 0, []
+    times["solve"] = 0
+    maps: list[Tensor] = []
     for spheres in reading.spheres(shot.numbers):
         start = time.perf_counter()
         maps += fast.solve(spheres).cpu()
         times["solve"] += 1000 * (time.perf_counter() - start)
     times["steady (fuse only)"] = _milliseconds(lambda: _drain(temporal.steady(enumerate(maps))))
-    times["write EXR"] = _milliseconds(lambda: [write_image(folder / "map.exr", m.numpy()) for m in maps])
+    times["write EXR"] = _milliseconds(
+        lambda: _drain(map(write_image, repeat(folder / "map.exr"), map(Tensor.numpy, maps)))
+    )
     return times
 
 
@@ -138,7 +146,9 @@ def _row(ours: float, floor: float) -> dict[str, float]:
 
 
 def _process(*arguments: str) -> float:
-    return _milliseconds(lambda: subprocess.run([sys.executable, *arguments], check=True))
+    return _milliseconds(
+        lambda: subprocess.run([sys.executable, *arguments], stderr=sys.stderr, check=True)
+    )
 
 
 def _drain(items: Iterable[Any]) -> None:

@@ -81,12 +81,16 @@ class SphereFolder:
         if width != height or width < _SMALLEST:
             raise InputError(path, f"is {width}x{height}; a ball's crop is square, 16 or more")
         if width != self._size:
-            raise InputError(path, f"is {width} pixels wide, but {self._first.name} is {self._size}")
+            raise InputError(
+                path, f"is {width} pixels wide, but {self._first.name} is {self._size}"
+            )
         if picture.pixels.dtype.kind == "f":
             raise InputError(path, "a ball's exposures are 8- or 16-bit images, not floating-point")
         planes = np.ascontiguousarray(picture.pixels.transpose(2, 0, 1))
         if picture.space == colour.SRGB:  # A curve alone, so the layout does not matter.
-            return colour.to_linear(planes.reshape(height, width, 3), colour.SRGB).reshape(planes.shape)
+            return colour.to_linear(planes.reshape(height, width, 3), colour.SRGB).reshape(
+                planes.shape
+            )
         return colour.to_linear(picture.pixels, picture.space).transpose(2, 0, 1).clip(0, 1)
 
 
@@ -99,12 +103,14 @@ class SphereWriter:
 
     def add(self, spheres: Spheres) -> None:
         size = max(brackets.ball.width for brackets in spheres.materials.values())
-        files = []
+        files: list[tuple[str, NDArray[np.uint8]]] = []
         for material, brackets in spheres.materials.items():
             setattr(self._about, f"{material}_albedo", brackets.albedo)
             images = F.interpolate(brackets.images.flatten(0, 1).cpu(), size, mode="bilinear")
             codes = tone.to_bytes(images * (outline(size) > 0)).numpy()
-            names = [f"{material}_ev{e:g}.{n:04d}.png" for n in spheres.numbers for e in brackets.evs]
+            names = [
+                f"{material}_ev{e:g}.{n:04d}.png" for n in spheres.numbers for e in brackets.evs
+            ]
             files += zip(names, codes, strict=True)
         list(mapped(lambda file: write_image(self._folder / file[0], file[1]), files))
         self._about.frames += [

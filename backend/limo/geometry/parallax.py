@@ -39,7 +39,9 @@ def trace(
     gap = lead(torch.lerp(start, end, torch.linspace(0, 1, _STEPS + 1, device=uv.device)))
     blocked, step = ((gap[:, :-1] > 0) & (gap[:, 1:] <= 0)).max(1, keepdim=True)
     before, after = gap.gather(1, step), gap.gather(1, step + 1)
-    point = torch.lerp(start, end, (step + (before / (before - after)).nan_to_num().clamp(0, 1)) / _STEPS)
+    point = torch.lerp(
+        start, end, (step + (before / (before - after)).nan_to_num().clamp(0, 1)) / _STEPS
+    )
     uv[:, rays] = point[:2, :, 0]
     hit[rays] = (blocked & (lead(point).abs() < _THICKNESS * point[2]))[:, 0]
     escaped[rays] = ~blocked[:, 0] & (gap[:, -1] > 0) & (leave[rays] >= 1e3 * scale)

@@ -51,7 +51,9 @@ def reproject(images: Tensor, source: Projection, target: Projection, rotations:
     cuts = min(max(math.ceil(2 * math.sqrt(coarseness)), 4), 16)
     corner = torch.stack([column, row])[..., None]
     size = images.new_tensor([source.width, source.height]).view(2, 1, 1)
-    pieces = source.directions((corner + pixel_centres(cuts, cuts).to(device).view(2, 1, -1)) / size)
+    pieces = source.directions(
+        (corner + pixel_centres(cuts, cuts).to(device).view(2, 1, -1)) / size
+    )
     turn = torch.from_numpy(np.array(rotations, np.float32)).to(device)[frame]
     uv = target.locate(torch.einsum("nij,jnp->inp", turn, pieces))
     energy = excess[frame, :, row, column] * (solid_angles[row, column] / cuts**2)[:, None]

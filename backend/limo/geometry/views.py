@@ -15,4 +15,6 @@ def photograph(panorama: Tensor, lens: Lens, rotation: Array, width: int, height
     oversample = int(lens.span * source.width / 6.3 / width) + 1
     local = Pinhole(width * oversample, height * oversample, lens).pixel_directions()
     directions = (torch.from_numpy(rotation).float() @ local.flatten(1)).view(local.shape)
-    return F.avg_pool2d(source.sample(panorama[None], source.locate(directions)[None]), oversample)[0]
+    return F.avg_pool2d(source.sample(panorama[None], source.locate(directions)[None]), oversample)[
+        0
+    ]

@@ -33,4 +33,6 @@ class DepthPass:
         # Interpolation would invent surfaces between the near and the far side of an edge.
         inverse = np.divide(1, depth, out=np.zeros_like(depth), where=solid)
         size = plate.pixels.shape[:0:-1]
-        return np.asarray(cv2.resize(inverse, size, interpolation=cv2.INTER_NEAREST_EXACT), np.float32)
+        return np.asarray(
+            cv2.resize(inverse, size, interpolation=cv2.INTER_NEAREST_EXACT), np.float32
+        )

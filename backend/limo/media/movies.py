@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from limo.errors import InputError
@@ -93,7 +93,7 @@ def write_movie(path: Path, frames: Iterable[NDArray[np.uint8]], rate: int = 24)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels.transpose(1, 2, 0)))
             flags = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
             frame = reformatter.reformat(
-                frame, format="yuv420p", dst_colorspace="itu709", interpolation=flags
+                frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, interpolation=flags
             )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -8,18 +8,15 @@ from limo.errors import InputError
 from limo.files import require_file
 from limo.progress import SILENT, Progress
 
-STILLS = frozenset(
-    ".bmp .cin .dpx .exr .hdr .j2k .jp2 .jpe .jpeg .jpg .jxl .pfm .pgm .png .ppm .psd .sgi .tga "
-    ".tif .tiff .webp".split()
-)
-MOVIES = frozenset(
-    ".3gp .avi .dv .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv "
-    ".y4m".split()
-)
+_STILLS = "bmp cin dpx exr hdr j2k jp2 jpe jpeg jpg jxl pfm pgm png ppm psd sgi tga tif tiff webp"
+_MOVIES = "3gp avi dv flv gif m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
+STILLS, MOVIES = ({f".{name}" for name in names.split()} for names in (_STILLS, _MOVIES))
 LAST_FRAME = 1_048_574  # Blender's. A larger number in a name is a date, not a frame.
 
 
-def find_frames(path: Path, unrelated: bool = False, progress: Progress = SILENT) -> dict[int, Path]:
+def find_frames(
+    path: Path, unrelated: bool = False, progress: Progress = SILENT
+) -> dict[int, Path]:
     """The files of a still, a folder or a `name.####.ext` pattern, by rising frame number.
 
     With `unrelated`, a folder may mix several sequences.
@@ -73,7 +70,9 @@ def _in_folder(folder: Path, unrelated: bool, progress: Progress) -> dict[int, P
     if len(sequences) > 1 or 2 * len(largest) <= len(files):
         return _numbered([(file, None) for file in files])
     if strays := sorted(set(files) - {file for file, _ in largest}):
-        progress.warn(f"Left out, as not part of {sequences[0]}: {', '.join(s.name for s in strays)}")
+        progress.warn(
+            f"Left out, as not part of {sequences[0]}: {', '.join(s.name for s in strays)}"
+        )
     return _numbered(largest)
 
 

@@ -152,7 +152,7 @@ def _tagged_space(spec: Any, path: Path, floats: bool) -> str:
     tag = spec.get_string_attribute("oiio:ColorSpace")
     if floats:
         # OpenImageIO calls every untagged TIFF sRGB, but floats are linear by custom.
-        return tag.startswith(("lin_", "ACES")) and colour.known(tag) or colour.LINEAR
+        return (tag.startswith(("lin_", "ACES")) and colour.known(tag)) or colour.LINEAR
     if "log" in tag.lower():
         raise InputError(path, "log footage does not say which curve it has; set --colorspace")
     profile = spec.get_string_attribute("ICCProfile:profile_description")

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from limo.geometry.equirect import Equirect, blur, enlarge, resize
+from limo.geometry.equirect import Equirect, blur, enlarge, flux, resize
 from limo.geometry.shading import CELLS
 from limo.predict.cameras import Viewpoint
 from limo.predict.evidence import coverage, observe
 from limo.predict.lights import draw_lights
 from limo.predict.model import Opinion
+
+_FAINTEST_KEY = 0.08  # Of all the light.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,9 @@ def build_backdrop(keyframes: Iterable[Keyframe], grid: Equirect) -> Backdrop:
     say = votes.view(-1, 1, 1, 1) * (hidden + 1e-3)
     ambient = torch.stack([o.ambient for o in opinions]) - log_gains[..., None, None]
     guess = _joined((ambient * say).sum(0) / say.sum(0), shown, seen)
-    guess += _key_light(opinions, log_gains, hidden, votes, 1 - seen)
+    share, power, shape = _key_light(opinions, log_gains, hidden, votes, 1 - seen)
+    least = _FAINTEST_KEY * float((flux(guess).sum() + power.sum()) / power.sum())
+    guess += draw_lights(share, shape, 1 - seen, least) * power[:, None, None]
     return Backdrop(torch.lerp(guess, shown + lost, seen), seen, _boost(lost, blown))
 
 
@@ -79,8 +83,11 @@ def _joined(log_ambient: Tensor, shown: Tensor, seen: Tensor) -> Tensor:
 
 def _key_light(
     opinions: list[Opinion], log_gains: Tensor, hidden: Tensor, votes: Tensor, unseen: Tensor
-) -> Tensor:
-    """The key lights that no frame saw. Logs are averaged, so each frame can rule a place out."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Place, flux and shape of the key light that no frame saw.
+
+    Logs are averaged, so that any frame can rule a place out.
+    """
     area = CELLS.solid_angles().flatten()
     remaining = resize(unseen, CELLS.width).flatten() * area + 1e-12
     density = torch.stack([opinion.key_density for opinion in opinions]).flatten(1)
@@ -89,7 +96,7 @@ def _key_light(
     fluxes = torch.stack([opinion.key_flux for opinion in opinions]) - log_gains + still_unseen
     share = (votes @ density + remaining.log()).softmax(0)
     shape = votes @ torch.stack([opinion.key_shape for opinion in opinions])
-    return draw_lights(share, shape, unseen) * (votes @ fluxes).exp()[:, None, None]
+    return share, (votes @ fluxes).exp(), shape
 
 
 def _boost(lost: Tensor, blown: Tensor) -> Tensor:

@@ -25,7 +25,6 @@ from limo.spheres import Brackets, Seen, Spheres
 from limo.threads import batched
 
 _MIRROR, _DIFFUSE = 256, 48  # Pixels across. The diffuse ball has no detail to lose.
-_CHAPTER = 16  # Keyframes per backdrop. A longer spell fades from each backdrop to the next.
 _BATCH = 4
 
 
@@ -52,9 +51,7 @@ class BuiltinReading:
         self._indices = {number: index for index, number in enumerate(shot.numbers)}
         self._chapters: list[list[list[int]]] = []  # For each frame, its spell's chapters.
         for spell in survey.spells:
-            keys = survey.keyframes_in(spell)
-            parts = np.array_split(keys, math.ceil(len(keys) / _CHAPTER))
-            self._chapters += [[part.tolist() for part in parts]] * len(spell)
+            self._chapters += [survey.chapters(spell)] * len(spell)
         self._backdrop = lru_cache(maxsize=2)(self._build)
         lens = found[0].camera.lens
         self._angle = min(0.3 * lens.fov / max(lens.aspect, 1), 20)
@@ -63,7 +60,9 @@ class BuiltinReading:
         mirror, diffuse = (Ball(size, size, self._angle) for size in (_MIRROR, _DIFFUSE))
         plates = self._shot.footage.plates(_plate_side(self._grid.width), numbers)
         for batch in batched(plates, _BATCH):
-            maps, seen = (torch.stack(parts) for parts in zip(*map(self._frame, batch), strict=True))
+            maps, seen = (
+                torch.stack(parts) for parts in zip(*map(self._frame, batch), strict=True)
+            )
             rotations = np.stack([self.viewpoints[plate.number].ball_rotation for plate in batch])
             yield Spheres(
                 [plate.number for plate in batch],
@@ -77,7 +76,9 @@ class BuiltinReading:
         """The frame's own pixels over the backdrop, and how much of that was ever seen."""
         backdrop = self._backdrop_at(self._indices[plate.number])
         pixels = torch.from_numpy(plate.pixels).to(self._device)
-        layers = torch.cat([pixels[:3], pixels[:3] * pixels[3]]) if pixels[3].max() > 0 else pixels[:3]
+        layers = (
+            torch.cat([pixels[:3], pixels[:3] * pixels[3]]) if pixels[3].max() > 0 else pixels[:3]
+        )
         nearness = self._nearness(plate, self._device)
         image, margin = observe(layers, self.viewpoints[plate.number], nearness, self._grid)
         shown, weight = image[:3], coverage(margin)

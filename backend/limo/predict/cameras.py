@@ -12,6 +12,7 @@ from limo.geometry.camera import Camera, Lens, Pinhole
 from limo.geometry.rotation import (
     Array,
     about,
+    angle_between,
     heading_of,
     nearest_rotation,
     orientation,
@@ -19,11 +20,12 @@ from limo.geometry.rotation import (
 )
 from limo.media.plate import Plate
 from limo.options import ScreenProbe
-from limo.predict.survey import Survey
+from limo.predict.survey import Survey, evenly
 from limo.predict.tracking import TRACK_SIDE, Step
 from limo.shot import Shot
 
-_DRIFT_SPAN = 40  # Anchors over which recovered motion is trusted more than a frame's horizon.
+_DRIFT = 10.0  # Degrees of doubtful motion, past which a frame's own horizon is trusted more.
+_VOTES = 5  # Keyframes that the network is asked about the camera, at least.
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def find_viewpoints(
     viewpoints = []
     for take in survey.takes:
         cameras = _cameras(shot, survey, take, guess_at)
-        fixed = shot.probe and _place(shot.probe, shot, cameras[0], survey.keyframe(take.start))
+        fixed = None
+        if shot.probe:
+            fixed = _place(shot.probe, shot, cameras[0], survey.keyframe(take.start))
         for index, camera in zip(take, cameras, strict=True):
             entry = shot.tracked.get(shot.numbers[index])
             probe = np.array(entry.probe) if entry and entry.probe else camera.position
@@ -64,14 +68,12 @@ def _cameras(
     shot: Shot, survey: Survey, take: range, guess: Callable[[int], CameraGuess]
 ) -> list[Camera]:
     steps = survey.steps[take.start : take.stop]
-    moved_anchors = {step.anchor for step in steps[1:] if step.pairs is not None}
-    drift = np.cumsum([index in moved_anchors for index in take])
-    samples = _well_lit(survey, take, 4 + int(drift[-1]) // 10)
+    keys = _well_lit(survey, take)
 
     @cache
     def estimated_fov() -> float:
         measured = _fov_from_pan(steps[1:], survey.lenses[take.start][0])
-        return measured or float(np.median([guess(index).fov for index in samples]))
+        return measured or float(np.median([guess(index).fov for index in evenly(keys, _VOTES)]))
 
     lenses, entries = [], [shot.tracked.get(shot.numbers[index]) for index in take]
     for index, entry in zip(take, entries, strict=True):
@@ -85,35 +87,51 @@ def _cameras(
             for lens, matrix in zip(lenses, matrices, strict=True)
         ]
 
-    turns = [np.eye(3)]
+    turns, doubts = [np.eye(3)], [0.0]
     for step, lens in zip(steps[1:], lenses[1:], strict=True):
-        turn = turns[step.anchor - take.start]
-        if step.pairs is not None:
-            turn = turn @ _fit_turn(step.pairs, lens)[0]
-        turns.append(turns[-1] if step.lost else turn)
-    ups = [turns[i - take.start] @ orientation(0, guess(i).pitch, guess(i).roll)[2] for i in samples]
-    rotations = _levelled(turns, drift, np.array(ups), drift[np.array(samples) - take.start])
+        turn, doubt = turns[step.anchor - take.start], 0.0
+        if step.lost:
+            turn = turns[-1]
+        elif step.pairs is not None:
+            motion, misfit = _fit_turn(step.pairs, lens)
+            turn = turn @ motion
+            # A camera that travels also seems to turn, but no rotation then fits all it sees.
+            doubt = angle_between(turn, turns[-1]) * min(misfit / _shift(step.pairs) / 0.04, 1)
+        turns.append(turn)
+        doubts.append(doubt)
+    drift = np.cumsum(doubts) / _DRIFT
+    samples = np.array(evenly(keys, _VOTES + int(2 * drift[-1])))
+    ups = [
+        turns[i - take.start] @ orientation(0, guess(i).pitch, guess(i).roll)[2] for i in samples
+    ]
+    rotations = _levelled(turns, drift, np.array(ups), drift[samples - take.start])
     return [Camera(lens, rotation) for lens, rotation in zip(lenses, rotations, strict=True)]
 
 
-def _well_lit(survey: Survey, take: range, count: int) -> list[int]:
-    """At most `count` keyframes spread over the take, avoiding the dark end of a fade."""
+def _well_lit(survey: Survey, take: range) -> list[int]:
+    """The take's keyframes, less the dark end of a fade."""
     keys = np.array(survey.keyframes_in(take))
     levels = np.array([survey.steps[index].log_gain.mean() for index in keys])
-    keys = keys[levels > np.median(levels) - 1.5]
-    return sorted(set(keys[np.linspace(0, len(keys) - 1, count).round().astype(int)].tolist()))
+    return keys[levels > np.median(levels) - 1.5].tolist()
 
 
 def _levelled(turns: list[Array], drift: Array, ups: Array, up_drift: Array) -> list[Array]:
-    """Turn camera-to-first-camera rotations so that the sky is up and the first heading is +X."""
-    levels, level = [], orientation().T
-    for position in range(int(drift[-1]) + 1):
-        distance = ((up_drift - position) / _DRIFT_SPAN) ** 2
-        level = turned_toward(level, -np.exp((distance.min() - distance) / 2) @ ups)
-        levels.append(level.T)  # Its third row is the local up.
-    rotations = [levels[int(position)] @ turn for position, turn in zip(drift, turns, strict=True)]
+    """Turn camera-to-first-camera rotations so that the sky is up and the first heading is +X.
+
+    The up direction is averaged over the keyframes that little drift separates from each frame.
+    """
+    rotations, level, last = [], orientation().T, None
+    for turn, position in zip(turns, drift, strict=True):
+        if position != last:
+            distance, last = (up_drift - position) ** 2, position
+            level = turned_toward(level, -np.exp((distance.min() - distance) / 2) @ ups)
+        rotations.append(level.T @ turn)  # The third row of `level.T` is the local up.
     facing = about(2, -heading_of(rotations[0]))
     return [facing @ rotation for rotation in rotations]
+
+
+def _shift(pairs: np.ndarray) -> float:
+    return float(np.abs(pairs[1] - pairs[0]).sum(1).mean()) + 1e-6
 
 
 def _fit_turn(pairs: np.ndarray, lens: Lens) -> tuple[Array, float]:
@@ -131,7 +149,7 @@ def _fit_turn(pairs: np.ndarray, lens: Lens) -> tuple[Array, float]:
 
 def _fov_from_pan(steps: list[Step], aspect: float) -> float | None:
     """Only one field of view makes a pan a pure rotation. None if the camera did not just turn."""
-    moves = [s.pairs for s in steps if s.pairs is not None and np.abs(s.pairs[1] - s.pairs[0]).mean() > 0.03]
+    moves = [s.pairs for s in steps if s.pairs is not None and _shift(s.pairs) > 0.06]
     if not moves:
         return None
     moves = moves[:: math.ceil(len(moves) / 6)]
@@ -151,6 +169,8 @@ def _place(probe: ScreenProbe, shot: Shot, camera: Camera, plate: Plate) -> Arra
     if probe.depth is None and shot.depth:
         nearness = shot.depth.nearness(plate)
         height, width = nearness.shape
-        marked = nearness[min(int(probe.v * height), height - 1), min(int(probe.u * width), width - 1)]
+        marked = nearness[
+            min(int(probe.v * height), height - 1), min(int(probe.u * width), width - 1)
+        ]
         depth = 0.9 / float(marked or nearness.min(where=nearness > 0, initial=1))
     return camera.to_world(probe.u, probe.v, depth)

@@ -40,7 +40,9 @@ def observe(
     uv, hit, escaped = trace(nearness, lens, image.new_tensor(origin), directions)
     uv = uv.view(1, 2, coarse.height, coarse.width)
     hit, escaped = (mask.view(uv[:, :1].shape).float() for mask in (hit, escaped))
-    layers = torch.cat([sample_clamped(small, uv) * hit, inset(uv, lens.aspect) * hit, hit, escaped], 1)
+    layers = torch.cat(
+        [sample_clamped(small, uv) * hit, inset(uv, lens.aspect) * hit, hit, escaped], 1
+    )
     near, near_margin, hit, escaped = enlarge(layers, grid.width)[0].split([len(image), 1, 1, 1])
     seen = hit + escaped
     radiance = (near + distant * escaped) / seen.clamp_min(1e-6)

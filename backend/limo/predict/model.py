@@ -50,7 +50,9 @@ class Model:
         read = tokens.tokenize(self._fitted(plate), self._backbone)
         guess = self._network(read, directions[None].to(self._device))
         density = guess.key_place.cpu() - CELLS.solid_angles().flatten().log()
-        maps = torch.cat([guess.ambient.cpu(), density[:, None]], 1).unflatten(-1, (CELLS.height, -1))
+        maps = torch.cat([guess.ambient.cpu(), density[:, None]], 1).unflatten(
+            -1, (CELLS.height, -1)
+        )
         ambient, density = look_up(maps, CELLS, CELLS, turn[None])[0].split(3)
         boost = guess.boost.cpu().mT.unflatten(-1, tokens.token_grid(plate.aspect))
         boost = F.interpolate(boost.exp(), plate.pixels.shape[1:], mode="bilinear")[0]

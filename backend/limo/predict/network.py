@@ -40,7 +40,9 @@ class Reader(nn.Module):
     def __init__(self, extras: int, width: int, dropout: float) -> None:
         super().__init__()
         self.features = nn.Linear(FEATURES, width)
-        self.cues = nn.Sequential(nn.Linear(CUES + extras, width), nn.GELU(), nn.Linear(width, width))
+        self.cues = nn.Sequential(
+            nn.Linear(CUES + extras, width), nn.GELU(), nn.Linear(width, width)
+        )
         self.context = nn.Linear(width, width)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
         self.attention = nn.Linear(width, _ANCHORS)

@@ -10,7 +10,9 @@ from limo.media.plate import Plate
 from limo.predict.tracking import Step, Tracker
 
 _SUDDEN = 0.15  # The share of the picture that a cut or a switched lamp changes, at least.
-_LEAST_GAP, _MOST_GAP = 8, 48
+_LEAST_GAP, _MOST_GAP = 8, 48  # Frames between keyframes.
+_STRIDE = 0.2  # Travel between keyframes, in the picture's longer sides.
+_CHAPTER_TRAVEL, _CHAPTER_FRAMES = 8.0, 720
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Survey:
     steps: list[Step]
     lenses: list[tuple[float, float | None]]  # Each frame's aspect, and its metadata's fov.
     keyframes: dict[int, Plate]  # Without pixels, which `keyframe` loads.
+    clipping: dict[int, float]  # The clipped share of each keyframe.
     spells: list[range]  # Runs of frames whose light changes only gradually or all together.
     takes: list[range]  # Runs of frames between cuts.
     folder: Path
@@ -30,43 +33,71 @@ class Survey:
     def keyframes_in(self, run: range) -> list[int]:
         return [index for index in run if index in self.keyframes]
 
+    def chapters(self, spell: range) -> list[list[int]]:
+        """Groups of keyframes, each enough for one backdrop. Most spells have just one."""
+        keys = np.array(self.keyframes_in(spell))
+        travel = np.cumsum([self.steps[index].travel for index in spell])[keys - spell.start]
+        course = (travel - travel[0]) / _CHAPTER_TRAVEL + (keys - spell.start) / _CHAPTER_FRAMES
+        which = (course / (course[-1] + 1e-9) * (int(course[-1]) + 1)).astype(int)
+        chapters = []
+        for members in (which == number for number in np.unique(which)):
+            own = keys[members].tolist()
+            # The first keyframe of each new view, a few over time, and the most clipped one.
+            _, views = np.unique(travel[members] // (0.9 * _STRIDE), return_index=True)
+            glaring = max(own, key=lambda index: self.clipping[index])
+            chapters.append(sorted({*keys[members][views].tolist(), *evenly(own, 6), glaring}))
+        return chapters
+
+
+def evenly(items: list[int], count: int) -> list[int]:
+    """At most `count` of the items, spread from the first to the last."""
+    return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, count).round().astype(int))]
+
 
 def survey_shot(plates: Iterable[Plate], unrelated: bool, folder: Path) -> Survey:
     steps: list[Step] = []
     lenses = []
     keyframes: dict[int, Plate] = {}
+    clipping: dict[int, float] = {}
 
     def keep(index: int, plate: Plate) -> None:
         if index not in keyframes:
             np.save(folder / f"{index}.npy", plate.pixels)
             keyframes[index] = replace(plate, pixels=np.empty((4, 0, 0), np.float32))
+            clipping[index] = float(plate.pixels[3].mean())
 
-    tracker, travel, key, key_clipping = Tracker(), 0.0, 0, 0.0
+    travel, key = 0.0, 0
     previous: Plate | None = None
     for index, plate in enumerate(plates):
-        step = Step(index, None, 0, np.zeros(3), 1, True) if unrelated else tracker.follow(plate, index)
+        if unrelated:
+            step = Step(index, changed=1, lost=True)
+        elif index == 0:
+            step, tracker = Step(0), Tracker(plate)
+        else:
+            step = tracker.follow(plate)
         steps.append(step)
         lenses.append((plate.aspect, plate.fov))
         travel += step.travel
-        clipping = float(plate.pixels[3].mean())
-        stale = (
+        stale = index - key >= _LEAST_GAP and (
             step.anchor > key
-            or abs(clipping - key_clipping) > 0.3 * key_clipping + 1e-4
+            or step.drifted > 0.3
+            or abs(plate.pixels[3].mean() - clipping[key]) > 0.3 * clipping[key] + 1e-4
             or index - key >= _MOST_GAP
         )
         sudden = previous is not None and _may_break(steps, index)
         if sudden and previous is not None and travel > step.travel:
             keep(index - 1, previous)
-        if previous is None or sudden or travel > 0.2 or (stale and index - key >= _LEAST_GAP):
+        if previous is None or sudden or travel > _STRIDE or stale:
             keep(index, plate)
-            travel, key, key_clipping = 0.0, index, clipping
+            travel, key = 0.0, index
         previous = plate
     if previous is not None and travel > 0.02:
         keep(len(steps) - 1, previous)
 
     breaks = [index for index in range(1, len(steps)) if _breaks(steps, index)]
     cuts = [index for index in breaks if steps[index].lost]
-    return Survey(steps, lenses, keyframes, _runs(breaks, len(steps)), _runs(cuts, len(steps)), folder)
+    spells, takes = _runs(breaks, len(steps)), _runs(cuts, len(steps))
+    return Survey(steps, lenses, keyframes, clipping, spells, takes, folder)
 
 
 def _may_break(steps: list[Step], index: int) -> bool:

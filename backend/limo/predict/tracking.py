@@ -1,10 +1,10 @@
 """Following the picture from frame to frame: how it moved, and how its light changed.
 
-Each frame is compared with an anchor frame that is kept for as long as it still matches, so
-that a steady shot does not drift.
+Motion is measured from an anchor frame, and light from a reference frame. Each is kept for as
+long as it still matches, so that a steady shot does not drift.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -15,6 +15,7 @@ from limo.media.plate import Plate, plate_size
 
 TRACK_SIDE = 384
 _CELL = 4  # Light is compared on cells of this many pixels.
+_TILE = 27
 _KEPT_POINTS = 24
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _IDENTITY = np.eye(3)
@@ -25,10 +26,11 @@ class Step:
     """What one frame shows, against its anchor."""
 
     anchor: int  # The anchor's index in the shot.
-    pairs: NDArray[np.float32] | None  # [2, N, 2] positions (u, v), there and here, if it moved.
-    travel: float  # How far the picture has moved since the last frame, in its longer sides.
-    log_gain: NDArray[np.float64]  # [3], the light's level against the first frame's.
-    changed: float  # The share of the picture that changed otherwise since the last frame.
+    pairs: NDArray[np.float32] | None = None  # [2, N, 2] (u, v), there and here, if it moved.
+    travel: float = 0  # How far the picture moved since the last frame, in its longer sides.
+    log_gain: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))  # From frame 0.
+    changed: float = 0  # The share of the picture that changed otherwise, since the last frame
+    drifted: float = 0  # and since the reference.
     lost: bool = False  # Nothing could be followed from the anchor.
 
 
@@ -37,11 +39,16 @@ class _Look:
 
     def __init__(self, plate: Plate, index: int) -> None:
         width, height = plate_size(plate.aspect, TRACK_SIDE)
-        planes = [cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA) for p in plate.pixels]
+        planes = [
+            cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA) for p in plate.pixels
+        ]
         grey = np.tensordot(_LUMA, planes[:3], 1)
-        # Log grey about its own mean, so that a change of light does not read as motion.
+        # Detail against its surroundings, so that a change of light does not read as motion,
+        # and faint texture counts as much as a bright car.
         logs = np.log(grey + 0.02 * grey.mean() + 1e-9)
-        self.grey = (128 + 36 * (logs - logs.mean())).clip(0, 255).astype(np.uint8)
+        detail = logs - cv2.blur(logs, (25, 25))
+        detail /= cv2.blur(np.abs(detail), (25, 25)) + 0.02
+        self.grey = (128 + 40 * detail).clip(0, 255).astype(np.uint8)
         size = (max(width // _CELL, 2), max(height // _CELL, 2))
         cells = cv2.resize(cv2.merge(planes), size, interpolation=cv2.INTER_AREA)
         self.cells: NDArray[Any] = cv2.GaussianBlur(cells, (3, 3), 0)
@@ -51,32 +58,55 @@ class _Look:
 
 
 class Tracker:
-    def __init__(self) -> None:
-        self._anchor: _Look | None = None
-        self._warp = self._velocity = _IDENTITY  # Anchor to last frame; last frame's own motion.
+    _warp: NDArray[Any]  # From the anchor.
 
-    def follow(self, plate: Plate, index: int) -> Step:
-        look = _Look(plate, index)
-        if self._anchor is None:
-            self._last = look
-            self._set_anchor(look)
-            return Step(index, None, 0, look.log_gain, 0)
-        anchor = self._anchor
+    def __init__(self, first: Plate) -> None:
+        self._last = _Look(first, 0)
+        self._set_anchor(self._last)
+        # Warps end at the last frame. The references are the oldest in view, and the current.
+        self._velocity, self._references = _IDENTITY, [(self._last, _IDENTITY)]
+        self._resting = False
+
+    def follow(self, plate: Plate) -> Step:
+        last, anchor = self._last, self._anchor
+        look = _Look(plate, last.index + 1)
         warp, pairs, kept = self._align(anchor, look)
         self._velocity = warp @ np.linalg.inv(self._warp) if kept else _IDENTITY
-        log_gain, drifted = _compare(anchor, look, warp)
-        changed = drifted if anchor is self._last else _compare(self._last, look, self._velocity)[1]
-        look.log_gain = anchor.log_gain + log_gain
-        self._last, self._warp = look, warp
-        if kept < 0.6 or drifted > 0.2 or _travel(warp, look) > 0.12 or abs(log_gain).max() > 0.7:
+        self._last, self._warp, self._resting = look, warp, pairs is None
+        if kept < 0.5 or _travel(warp, look) > 0.12:
             self._set_anchor(look)
+
+        log_gain, changed = _compare(last, look, self._velocity)
+        look.log_gain = last.log_gain + log_gain
+        drifted = self._measure_light(look, changed)
         travel = _travel(self._velocity, look)
-        return Step(anchor.index, pairs, travel, look.log_gain, changed, lost=kept == 0)
+        return Step(anchor.index, pairs, travel, look.log_gain, changed, drifted, lost=kept == 0)
+
+    def _measure_light(self, look: _Look, changed: float) -> float:
+        """Correct the frame-to-frame gain. Returns the share that the reference no longer fits."""
+        self._references = [(old, self._velocity @ warp) for old, warp in self._references]
+        reference, warp = self._references[-1]
+        log_gain, drifted = _compare(reference, look, warp)
+        if drifted < 0.5:
+            look.log_gain = reference.log_gain + log_gain
+        if len(self._references) > 1:
+            # When the light returns to an earlier state, ease out the error gathered since.
+            earlier_gain, unlike = _compare(self._references[0][0], look, self._references[0][1])
+            if unlike < 0.1:
+                error = 0.2 * (self._references[0][0].log_gain + earlier_gain - look.log_gain)
+                reference.log_gain, look.log_gain = (
+                    reference.log_gain + error,
+                    look.log_gain + error,
+                )
+        if drifted > 0.45 or changed > 0.25 or log_gain.mean() > 0.7:
+            self._references[1:] = [(look, _IDENTITY)]
+        self._references = [r for r in self._references if _travel(r[1], look) < 0.12]
+        self._references = self._references or [(look, _IDENTITY)]
+        return drifted
 
     def _set_anchor(self, look: _Look) -> None:
-        self._anchor, self._warp = look, _IDENTITY
-        corners = cv2.goodFeaturesToTrack(look.grey, 100, 0.005, 16)
-        self._corners = np.zeros((0, 1, 2), np.float32) if corners is None else corners
+        self._anchor, self._corners = look, _corners(look.grey)
+        self._warp = _IDENTITY
 
     def _align(self, anchor: _Look, look: _Look) -> tuple[NDArray[Any], NDArray[Any] | None, float]:
         """The homography from the anchor, some point pairs, and the share of points it fits."""
@@ -103,21 +133,45 @@ class Tracker:
         there, starts = self._corners[visible, 0], starts[visible]
         shape = look.grey.shape[::-1]
         warped = cv2.warpPerspective(anchor.grey, guess, shape, borderMode=cv2.BORDER_REPLICATE)
-        here, found, _ = cv2.calcOpticalFlowPyrLK(
-            warped, look.grey, starts, starts.copy(), winSize=(15, 15), maxLevel=4
+        here, found, error = cv2.calcOpticalFlowPyrLK(
+            warped, look.grey, starts, starts.copy(), winSize=(15, 15), maxLevel=3
         )
-        there, here = there[found[:, 0] > 0], here[found[:, 0] > 0]
+        matched = (found[:, 0] > 0) & (error[:, 0] < 16)
+        there, here = there[matched], here[matched]
         # A locked-off camera, however much is moving in front of it.
         still = (np.hypot(*(here - there).T) < 0.2).sum() / visible.sum()
-        if still > 0.35:
-            return _IDENTITY, None, float(still) + 0.25
-        warp, fits = cv2.findHomography(there, here, cv2.RANSAC, 1.5) if len(here) > 7 else (None, None)
+        if still > (0.15 if self._resting else 0.35):
+            return _IDENTITY, None, float(still) + 0.4
+        warp, fits = (
+            cv2.findHomography(there, here, cv2.RANSAC, 1.5) if len(here) > 7 else (None, None)
+        )
         if warp is None or fits is None or fits.sum() < max(8, 0.2 * visible.sum()):
             return failure
         if not 0.5 < np.linalg.det(warp[:2, :2] / warp[2, 2]) < 8:
             return failure
+        if _extent(here[fits[:, 0] > 0]) < 0.4 * _extent(here):  # One object moved, not the camera.
+            return failure
+        if _travel(warp, look) < 0.5 / TRACK_SIDE:
+            return _IDENTITY, None, float(fits.sum() / visible.sum())
         pairs = (np.stack([there, here])[:, fits[:, 0] > 0] + 0.5) / look.size
-        return warp, pairs[:, :_KEPT_POINTS].copy(), float(fits.sum() / visible.sum())
+        spread = pairs[:, :: -(-pairs.shape[1] // _KEPT_POINTS)].copy()
+        return warp, spread, float(fits.sum() / visible.sum())
+
+
+def _corners(grey: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """[N, 1, 2]: each tile's best corner, so that a busy subject cannot outvote the background."""
+    rows, columns = (side // _TILE for side in grey.shape)
+    if min(rows, columns) == 0:
+        return np.zeros((0, 1, 2), np.float32)
+    strength = cv2.cornerMinEigenVal(grey, 5)[: rows * _TILE, : columns * _TILE]
+    tiles = strength.reshape(rows, _TILE, columns, _TILE).swapaxes(1, 2).reshape(rows * columns, -1)
+    corner = np.stack(np.divmod(np.arange(len(tiles)), columns), -1) * _TILE
+    points = corner + np.stack(np.divmod(tiles.argmax(1), _TILE), -1)
+    return points[tiles.max(1) > 1e-4, None, ::-1].astype(np.float32)
+
+
+def _extent(points: NDArray[Any]) -> float:
+    return cv2.contourArea(cv2.convexHull(points))
 
 
 def _travel(warp: NDArray[Any], look: _Look) -> float:
@@ -142,7 +196,9 @@ def _compare(before: _Look, after: _Look, warp: NDArray[Any]) -> tuple[NDArray[A
     if usable.mean() < 0.02:  # Black or blown out: only the mean says anything.
         ratio = np.log((new[:3, shared].mean(1) + 1e-6) / (old[:3, shared].mean(1) + 1e-6))
         return ratio.astype(np.float64), float(np.abs(ratio).max() > 0.2)
-    ratios = np.log((new[:3, usable] + 0.01 * new_grey[usable]) / (old[:3, usable] + 0.01 * old_grey[usable]))
+    ratios = np.log(
+        (new[:3, usable] + 0.01 * new_grey[usable]) / (old[:3, usable] + 0.01 * old_grey[usable])
+    )
     log_gain = np.median(ratios, 1)
     floor = 0.1 * new_grey[shared].mean()
     expected = _LUMA @ (old[:3] * np.exp(log_gain)[:, None])

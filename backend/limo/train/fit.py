@@ -38,7 +38,9 @@ def fit_lighting(
 
 def fit_camera(head: CameraHead, shards: list[Batch], steps: int, progress: Progress) -> None:
     """On softened views alone, whose sharpness cannot give the field of view away."""
-    rows = [(s, r) for s, shard in enumerate(shards) for r in shard["soft"].nonzero()[:, 0].tolist()]
+    rows = [
+        (s, r) for s, shard in enumerate(shards) for r in shard["soft"].nonzero()[:, 0].tolist()
+    ]
 
     def objective(batch: Batch) -> Tensor:
         device = batch["cues"].device

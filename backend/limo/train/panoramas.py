@@ -86,7 +86,9 @@ def refuse_test_panorama(path: Path, image: Tensor) -> None:
     own = signature(image)
     for name, profile in known.items():
         if (own - torch.tensor(profile)).abs().mean() < 0.025:
-            raise InputError(path, f"this is Blender's {name}, which is kept for testing; remove it")
+            raise InputError(
+                path, f"this is Blender's {name}, which is kept for testing; remove it"
+            )
 
 
 def _read_index(path: Path) -> dict[str, str]:

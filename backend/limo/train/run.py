@@ -51,7 +51,9 @@ def train(
         digest = hashlib.sha256(repr((__version__, recipe)).encode()).hexdigest()
         path = folder / "cache" / f"{name}-{digest[:12]}.safetensors"
         with torch.random.fork_rng():
-            torch.manual_seed(int(hashlib.sha256(f"{name}{options.seed}".encode()).hexdigest()[:8], 16))
+            torch.manual_seed(
+                int(hashlib.sha256(f"{name}{options.seed}".encode()).hexdigest()[:8], 16)
+            )
             head = make().to(device)
             if not path.exists():
                 learn(head)
@@ -63,7 +65,9 @@ def train(
     network = Network(options.members)
     for index in range(options.members):
         stage = f"Training head {index + 1} of {options.members}"
-        learn = partial(fit.fit_lighting, shards=shards, steps=options.steps, stage=stage, progress=progress)
+        learn = partial(
+            fit.fit_lighting, shards=shards, steps=options.steps, stage=stage, progress=progress
+        )
         network.members[index] = fitted(f"head{index}", LightingHead, learn)
     learn = partial(fit.fit_camera, shards=shards, steps=options.steps, progress=progress)
     network.camera = fitted("camera", CameraHead, learn)

@@ -1,0 +1,41 @@
+"""Settings of the whole process, which the command may make and a library may not."""
+
+import ctypes
+import faulthandler
+import os
+import platform
+import signal
+import sys
+import threading
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def prepare() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if os.environ.get("LIMO_STOP_WITH_STDIN"):
+        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    if not os.environ.get("LIMO_DEBUG"):
+        _silence_native_libraries()
+    # Idle OpenMP threads otherwise spin, and starve the threads that decode and encode.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        # glibc hands each freed frame back to the kernel, then faults it in again for the next.
+        mallopt = ctypes.CDLL(None).mallopt
+        for setting in ((_M_TRIM_THRESHOLD, 2**28), (_M_MMAP_THRESHOLD, 2**25), (_M_ARENA_MAX, 1)):
+            mallopt(*setting)
+
+
+def _silence_native_libraries() -> None:
+    """libpng and its kin print their own version of an error, ahead of our one line."""
+    own = os.dup(2)
+    sys.stderr = os.fdopen(own, "w", 1, sys.stderr.encoding, "backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    faulthandler.enable(own)
+
+
+def _stop_when_stdin_closes() -> None:
+    """The add-on cancels this way, on every system, and a Blender that dies does the same."""
+    while os.read(0, 1024):
+        pass
+    signal.raise_signal(signal.SIGTERM)

@@ -1,0 +1,63 @@
+"""The demo's Blender half: a tracked camera, three objects, and the estimated world."""
+
+import json
+import math
+import sys
+from pathlib import Path
+
+import bpy
+from mathutils import Matrix
+
+sys.path.append(str(Path(__file__).resolve().parent.parent))
+from limo_addon import api
+
+
+def add_camera(scene: bpy.types.Scene, folder: Path) -> bpy.types.Object:
+    track = json.loads((folder / "track.json").read_bytes())
+    bpy.ops.object.camera_add(location=(0, 0, 1.6))
+    camera = scene.camera = bpy.context.object
+    camera.data.angle = math.radians(track["fov"])
+    for frame, rotation in enumerate(track["rotations"], 1):
+        camera.rotation_euler = Matrix(rotation).to_euler("XYZ", camera.rotation_euler)
+        camera.keyframe_insert("rotation_euler", frame=frame)
+    scene.frame_end = len(track["rotations"])
+    background = camera.data.background_images.new()
+    background.source, background.alpha = "MOVIE_CLIP", 1
+    background.clip = bpy.data.movieclips.load(str(folder / "plate.mp4"))
+    camera.data.show_background_images = True
+    scene.render.resolution_x, scene.render.resolution_y = background.clip.size
+    return camera
+
+
+def dress(thing: bpy.types.Object, name: str, grey: float, metallic: float, rough: float) -> None:
+    bpy.ops.object.shade_smooth()
+    material = bpy.data.materials.new(name)
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    inputs = material.node_tree.nodes["Principled BSDF"].inputs
+    inputs["Base Color"].default_value = (grey, grey, grey, 1)
+    inputs["Metallic"].default_value, inputs["Roughness"].default_value = metallic, rough
+    thing.name = name
+    thing.data.materials.append(material)
+
+
+def main(folder: Path) -> None:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.samples = "CYCLES", 32
+    scene.view_settings.view_transform = "Standard"
+    add_camera(scene, folder)
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=(3.1, 0, 1))
+    dress(bpy.context.object, "Chrome", 1, 1, 0)
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=(2.6, -1.7, 1))
+    dress(bpy.context.object, "Grey", 0.18, 0, 1)
+    bpy.ops.mesh.primitive_monkey_add(size=0.7, location=(3, -0.9, 1), rotation=(0, 0, -1.9))
+    dress(bpy.context.object, "Suzanne", 0.6, 0, 0.4)
+    api.save(folder / "demo.blend")
+    bpy.ops.file.make_paths_relative()
+    print(api.estimate(folder / "plate.mp4", folder / "hdri"))
+    api.save(folder / "demo.blend")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[-1]))

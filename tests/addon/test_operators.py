@@ -1,0 +1,207 @@
+import json
+import math
+import os
+import sys
+
+import bpy
+import numpy as np
+import pytest
+from addon_support import (
+    EXTENSION,
+    add_camera,
+    blender,
+    corners,
+    module,
+    quarters,
+    render,
+    write_image,
+    write_plates,
+)
+
+
+def write_maps(folder, levels, name="hdri.{:04d}.exr"):
+    for number, level in levels.items():
+        write_image(folder / name.format(number), np.full((8, 16, 3), level))
+
+
+def exported(numbers=(1,), probe=None, offset=0, aspect=1.5):
+    scene = bpy.context.scene
+    job = module("scene.cameras").export_shot(
+        lambda: scene, lambda: probe, list(numbers), offset, aspect
+    )
+    return module("jobs").finish(job)["frames"]
+
+
+def test_estimate_leaves_the_users_things_alone(scene, tmp_path):
+    add_camera()
+    scene.frame_set(17)
+    scene.limo.footage = str(write_plates(tmp_path, [1, 0.5]))
+    view = scene.view_settings.view_transform
+    assert bpy.ops.limo.estimate("INVOKE_DEFAULT") == {"FINISHED"}
+    assert (scene.world.name, scene.frame_current, scene.view_settings.view_transform) == (
+        "LiMo plate",
+        17,
+        view,
+    )
+    assert (tmp_path / "limo" / "plate_v001" / "hdri.1002.exr").exists()
+    assert "torch" not in sys.modules
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    assert "Mine" in bpy.data.worlds
+
+
+def test_undo_brings_back_the_earlier_world(scene, tmp_path):
+    write_image(tmp_path / "photo.png", quarters())
+    bpy.ops.ed.undo_push(message="Start")
+    bpy.ops.limo.estimate("EXEC_DEFAULT", True, filepath=str(tmp_path / "photo.png"))
+    assert bpy.context.scene.world.name == "LiMo photo"
+    bpy.ops.ed.undo()
+    assert [world.name for world in bpy.data.worlds] == ["Mine"]
+
+
+def test_footage_follows_its_movie_clip_and_the_api_matches_the_operator(scene, tmp_path):
+    add_camera()
+    first = write_plates(tmp_path, [1, 0.5])
+    bpy.data.movieclips.load(str(first)).frame_start = 5
+    lighting = module("api").estimate(first, tmp_path / "api")
+    assert (lighting.frames, lighting.warnings) == ([5, 6], [])
+    by_api = render(6, tmp_path)
+    assert corners(by_api) == pytest.approx(corners(quarters(0.5)), rel=0.03)
+    bpy.ops.limo.estimate(filepath=str(first), directory=str(tmp_path / "operator"))
+    assert render(6, tmp_path) == pytest.approx(by_api, rel=1e-4)
+
+
+@pytest.mark.parametrize("content", [None, b"", b"\x89PNG\r\n\x1a\n\0\0", b"words"])
+def test_bad_footage_is_a_report_and_changes_nothing(scene, tmp_path, content):
+    if content is not None:
+        (tmp_path / "bad.png").write_bytes(content)
+    with pytest.raises(RuntimeError, match=r"^Error: \S+bad\.png: [^\n]+\n$"):
+        bpy.ops.limo.estimate(filepath=str(tmp_path / "bad.png"), directory=str(tmp_path / "out"))
+    assert [world.name for world in bpy.data.worlds] == ["Mine"]
+    assert not (tmp_path / "out").exists()
+
+
+def test_closing_a_job_cancels_it_and_leaves_nothing(scene, tmp_path):
+    job = module("api").estimate_job(write_plates(tmp_path, [1] * 60), tmp_path / "out")
+    next(status for status in job if status.stage == "Estimating the light" and status.done > 4)
+    assert (tmp_path / "out").exists()
+    job.close()
+    assert not (tmp_path / "out").exists() and scene.world.name == "Mine"
+
+
+@pytest.mark.parametrize("fit", ["AUTO", "HORIZONTAL", "VERTICAL"])
+@pytest.mark.parametrize("size", [(300, 200), (200, 300)])
+def test_the_exported_lens_is_blenders_own_frustum(scene, fit, size):
+    data = add_camera().data
+    data.sensor_fit, data.shift_x, data.shift_y = fit, 0.1, -0.2
+    scene.render.resolution_x, scene.render.resolution_y = size
+    frustum = np.array([corner / -corner.z for corner in data.view_frame(scene=scene)])
+    (entry,) = exported(aspect=size[0] / size[1])
+    width = np.ptp(frustum[:, 0])
+    assert entry["fov"] == pytest.approx(math.degrees(2 * math.atan(width / 2)), rel=1e-4)
+    assert entry["shift"] == pytest.approx(frustum.mean(0)[:2] / width, abs=1e-4)
+
+
+def test_a_hidden_animated_probe_is_followed(scene):
+    add_camera()
+    bpy.ops.object.empty_add()
+    probe = bpy.context.object
+    for frame in (11, 12):
+        probe.location.x = frame
+        probe.keyframe_insert("location", frame=frame)
+    probe.hide_viewport = True
+    assert [entry["probe"][0] for entry in exported([1, 2], probe, offset=10)] == [11, 12]
+    assert len(bpy.data.objects) == 2
+
+
+def test_an_orthographic_camera_is_refused(scene):
+    add_camera().data.type = "ORTHO"
+    with pytest.raises(RuntimeError, match="perspective"):
+        exported()
+
+
+def test_import_holds_a_map_before_after_and_across_gaps(scene, tmp_path):
+    add_camera()
+    write_maps(tmp_path / "sky", {8: 0.1, 9: 0.2, 12: 0.3, 13: 0.4, 15: 0.5}, "sky_{}.exr")
+    bpy.ops.limo.import_hdris(directory=str(tmp_path / "sky"))
+    shown = [render(frame, tmp_path).mean() for frame in range(6, 18)]
+    assert shown == pytest.approx(
+        [0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.3, 0.4, 0.4, 0.5, 0.5, 0.5], rel=0.01
+    )
+
+
+def test_overwritten_maps_are_not_stale_under_persistent_data(scene, tmp_path):
+    add_camera()
+    scene.render.use_persistent_data = True
+    for level in (0.2, 0.6):
+        write_maps(tmp_path / "sky", {1: level, 2: level})
+        bpy.ops.limo.import_hdris(directory=str(tmp_path / "sky"))
+        assert render(1, tmp_path).mean() == pytest.approx(level, rel=0.01)
+    assert scene.render.use_persistent_data
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "no .exr"),
+        ({"hdri.1.exr": ""}, "empty"),
+        ({"a.exr": "x"}, "not an image"),
+        ({"a.exr": "x", "b.exr": "x"}, "choose a file"),
+    ],
+)
+def test_import_refuses_what_it_cannot_show(scene, tmp_path, files, message):
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    with pytest.raises(RuntimeError, match=message):
+        bpy.ops.limo.import_hdris(directory=str(tmp_path))
+    assert (scene.world.name, len(bpy.data.images)) == ("Mine", 0)
+
+
+def test_saving_a_copy_first_keeps_the_open_scene_working(scene, tmp_path):
+    add_camera()
+    write_maps(tmp_path / "sky", {1: 0.3})
+    bpy.ops.limo.import_hdris(directory=str(tmp_path / "sky"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "copy.blend"), copy=True)
+    assert render(1, tmp_path).mean() == pytest.approx(0.3, rel=0.01)
+
+
+def test_maps_are_rec709_under_an_aces_configuration(tmp_path, blender_executable):
+    write_maps(tmp_path / "sky", {1: 0.3})
+    script = (
+        f"import bpy; bpy.ops.preferences.addon_enable(module={EXTENSION!r});"
+        f"bpy.ops.limo.import_hdris(directory={json.dumps(str(tmp_path / 'sky'))});"
+        "print('space:', bpy.data.images['LiMo sky'].colorspace_settings.name)"
+    )
+    done = blender(
+        blender_executable,
+        "--python-expr",
+        script,
+        OCIO="ocio://cg-config-v2.1.0_aces-v1.3_ocio-v2.3",
+    )
+    assert "space: Linear Rec.709 (sRGB)" in done.stdout, done.stderr
+
+
+def test_without_a_backend_the_report_says_what_to_press(monkeypatch, tmp_path):
+    monkeypatch.delenv("LIMO_PYTHON")
+    with pytest.raises(RuntimeError, match="Set Up Backend"):
+        bpy.ops.limo.estimate(filepath=str(tmp_path))
+    with pytest.raises(RuntimeError, match="online access"):
+        bpy.ops.limo.set_up_backend()
+
+
+def test_the_preference_names_the_interpreter(monkeypatch):
+    python = os.environ["LIMO_PYTHON"]
+    monkeypatch.delenv("LIMO_PYTHON")
+    preferences = bpy.context.preferences.addons[EXTENSION].preferences
+    preferences.python = python
+    found = module("preferences").find_backend().python
+    preferences.python = ""
+    assert str(found) == python
+
+
+def test_disabling_leaves_nothing_behind():
+    handlers = len(bpy.app.handlers.save_pre)
+    bpy.ops.preferences.addon_disable(module=EXTENSION)
+    left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo), len(bpy.app.handlers.save_pre))
+    bpy.ops.preferences.addon_enable(module=EXTENSION)
+    assert left == (False, [], handlers - 1)

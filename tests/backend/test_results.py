@@ -1,0 +1,87 @@
+import json
+
+import pytest
+from backend_support import snapshot
+
+from limo.errors import InputError
+from limo.files import atomic, read_document
+from limo.progress import SILENT
+from limo.results import map_name, staged
+from limo.schemas import ShotFile, Sidecar
+
+
+def run(folder, frames, fingerprint="a", during=lambda: None):
+    sidecar = Sidecar(
+        command="fuse", source="/x", fingerprint=fingerprint, settings={}, frames=frames
+    )
+    with staged(folder, sidecar, SILENT) as staging:
+        staging.output.mkdir()
+        for number in frames:
+            (staging.output / map_name(number)).write_text(fingerprint)
+        during()
+
+
+def maps(folder):
+    return {int(file.name[5:9]): file.read_text() for file in folder.glob("hdri.*.exr")}
+
+
+def test_chunks_that_run_at_once_join(tmp_path):
+    run(tmp_path, [1, 2], during=lambda: run(tmp_path, [3]))
+    assert maps(tmp_path) == {1: "a", 2: "a", 3: "a"}
+    assert read_document(tmp_path / "limo.json", Sidecar).frames == [1, 2, 3]
+
+
+def test_stale_frames_neither_mix_in_nor_get_lost(tmp_path):
+    run(tmp_path, [1, 2, 3])
+    run(tmp_path, [2], "b")
+    assert maps(tmp_path) == {2: "b"}
+    assert maps(tmp_path / "superseded") == {1: "a", 3: "a"}
+
+
+@pytest.mark.parametrize("name", ["hdri.0007.exr", "preview.png"])
+def test_other_peoples_files_are_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name}: was not written by LiMo"):
+        run(tmp_path, [7])
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_sidecar_cannot_claim_files_outside_its_folder(tmp_path):
+    run(tmp_path / "out", [1])
+    path = tmp_path / "out" / "limo.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), "files": ["../scene.blend"]}))
+    with pytest.raises(InputError, match="inside the folder"):
+        run(tmp_path / "out", [1], "b")
+
+
+def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
+    (tmp_path / "a.txt").write_text("old")
+    with pytest.raises(RuntimeError), atomic(tmp_path / "a.txt") as scratch:
+        scratch.write_text("half")
+        raise RuntimeError
+    assert snapshot(tmp_path) == {"a.txt": b"old"}
+
+
+SHOT = """{"version": 1, "frames": [{"frame": 1001, "fov": 60.0, "probe": [2.0, 0.0, 1.0],
+  "camera_to_world": [[0,0,-1,0], [-1,0,0,0], [0,1,0,1.6], [0,0,0,1]]}]}"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_shot_file_reads_as_editors_save_it(tmp_path, encoding):
+    (tmp_path / "shot.json").write_text(SHOT, encoding=encoding, newline="\r\n")
+    assert read_document(tmp_path / "shot.json", ShotFile).frames[0].probe == (2, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "version"),
+        ("[0,0,0,1]", "[0,0,1.6,1]", "by rows"),
+        ("[-1,0,0,0]", "[1,0,0,0]", "mirrored"),
+        ("60.0", "NaN", "fov"),
+    ],
+)
+def test_a_wrong_shot_file_is_refused(tmp_path, old, new, message):
+    (tmp_path / "shot.json").write_text(SHOT.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        read_document(tmp_path / "shot.json", ShotFile)
