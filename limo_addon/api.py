@@ -17,7 +17,7 @@ import bpy
 
 from . import BackendError, LimoError, environment, preferences
 from .jobs import Job, Status, finish
-from .scene import cameras, paths
+from .scene import cameras
 from .scene.hdri_files import find_hdris
 from .scene.paths import resolve
 from .scene.world import make_world, use_world
@@ -30,7 +30,6 @@ __all__ = [
     "estimate_job",
     "import_hdris",
     "resolve",
-    "save",
     "set_up_backend",
     "set_up_backend_job",
 ]
@@ -118,19 +117,6 @@ def import_hdris(
     source = resolve(path)
     name = source.name if source.is_dir() else source.parent.name
     return _light(scene or bpy.context.scene, source, name, frame_offset)
-
-
-def save(blend_file: str | Path) -> None:
-    """Save the .blend with relative paths to its maps, even if the add-on is not enabled."""
-    target = resolve(blend_file)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    paths.before_save(str(target))
-    try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(target))
-    except RuntimeError as error:
-        raise LimoError(f"{target}: {str(error).strip()}") from error
-    finally:
-        paths.after_save(str(target))
 
 
 def set_up_backend(report: Callable[[Status], None] | None = None) -> Path:

@@ -3,7 +3,6 @@ import bpy
 from .operators import estimate, import_hdris, running, set_up
 from .panels import lighting
 from .preferences import LimoPreferences
-from .scene import paths
 from .settings import LimoSettings
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
@@ -18,23 +17,14 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         lighting.LIMO_PT_options,
     )
 )
-_HANDLERS = (
-    (bpy.app.handlers.save_pre, paths.before_save),
-    (bpy.app.handlers.save_post, paths.after_save),
-    (bpy.app.handlers.save_post_fail, paths.after_save),
-)
 
 
 def register() -> None:
     _register_classes()
     bpy.types.Scene.limo = bpy.props.PointerProperty(type=LimoSettings)
-    for handlers, handler in _HANDLERS:
-        handlers.append(handler)
 
 
 def unregister() -> None:
     running.stop()
-    for handlers, handler in _HANDLERS:
-        handlers.remove(handler)
     del bpy.types.Scene.limo
     _unregister_classes()

@@ -53,10 +53,8 @@ def main(folder: Path) -> None:
     dress(bpy.context.object, "Grey", 0.18, 0, 1)
     bpy.ops.mesh.primitive_monkey_add(size=0.7, location=(3, -0.9, 1), rotation=(0, 0, -1.9))
     dress(bpy.context.object, "Suzanne", 0.6, 0, 0.4)
-    api.save(folder / "demo.blend")
-    bpy.ops.file.make_paths_relative()
     print(api.estimate(folder / "plate.mp4", folder / "hdri"))
-    api.save(folder / "demo.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"))
 
 
 if __name__ == "__main__":

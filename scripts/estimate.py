@@ -70,8 +70,10 @@ def main() -> int:
             save_spheres=options.save_spheres,
         )
         if options.save:
-            api.save(options.save)
-    except (api.LimoError, OSError) as error:
+            target = api.resolve(options.save)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            bpy.ops.wm.save_as_mainfile(filepath=str(target))
+    except (RuntimeError, OSError) as error:
         print(f"limo: {error}", file=sys.stderr)
         return 1 if isinstance(error, api.BackendError) else 2
     print(lighting, *lighting.warnings, sep="\n")

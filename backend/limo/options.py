@@ -79,8 +79,8 @@ class EstimateOptions(FuseOptions):
 @dataclass(frozen=True)
 class TrainOptions:
     views: int = 24576
-    steps: int = 1000
-    members: int = 6
+    steps: int = 2000
+    members: int = 8
     validation: float = 0.12
     hold_out: tuple[str, ...] = ()
     seed: int = 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from .. import LimoError, compat
-from .paths import MARK, relative
+from .paths import relative
 
 
 def make_world(name: str, files: dict[int, Path], frame_offset: int) -> bpy.types.World:
@@ -15,7 +15,7 @@ def make_world(name: str, files: dict[int, Path], frame_offset: int) -> bpy.type
     image = _load(next(iter(files.values())))
     image.name = name
     world = bpy.data.worlds.new(name)
-    world[MARK] = 1
+    world["limo_version"] = 1
     tree = compat.empty_node_tree(world)
     texture, background, output = nodes = [
         tree.nodes.new(f"ShaderNode{kind}")
@@ -50,8 +50,7 @@ def _load(file: Path) -> bpy.types.Image:
     except LimoError:
         bpy.data.images.remove(image)
         raise
-    image[MARK] = 1
-    image.filepath_raw = relative(file, bpy.data.filepath)
+    image.filepath_raw = relative(file)
     return image
 
 

@@ -157,14 +157,6 @@ def test_import_refuses_what_it_cannot_show(scene, tmp_path, files, message):
     assert (scene.world.name, len(bpy.data.images)) == ("Mine", 0)
 
 
-def test_saving_a_copy_first_keeps_the_open_scene_working(scene, tmp_path):
-    add_camera()
-    write_maps(tmp_path / "sky", {1: 0.3})
-    bpy.ops.limo.import_hdris(directory=str(tmp_path / "sky"))
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "copy.blend"), copy=True)
-    assert render(1, tmp_path).mean() == pytest.approx(0.3, rel=0.01)
-
-
 def test_maps_are_rec709_under_an_aces_configuration(tmp_path, blender_executable):
     write_maps(tmp_path / "sky", {1: 0.3})
     script = (
@@ -200,8 +192,7 @@ def test_the_preference_names_the_interpreter(monkeypatch):
 
 
 def test_disabling_leaves_nothing_behind():
-    handlers = len(bpy.app.handlers.save_pre)
     bpy.ops.preferences.addon_disable(module=EXTENSION)
-    left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo), len(bpy.app.handlers.save_pre))
+    left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo))
     bpy.ops.preferences.addon_enable(module=EXTENSION)
-    assert left == (False, [], handlers - 1)
+    assert left == (False, [])

@@ -65,7 +65,7 @@ class Reader(nn.Module):
 class LightingHead(nn.Module):
     basis: Tensor
 
-    def __init__(self, width: int = 96, dropout: float = 0.3) -> None:
+    def __init__(self, width: int = 96, dropout: float = 0.15) -> None:
         super().__init__()
         self.register_buffer("basis", _smooth_basis(), persistent=False)
         self.reader = Reader(3, width, dropout)
@@ -107,7 +107,7 @@ class LightingHead(nn.Module):
 
 
 class CameraHead(nn.Module):
-    def __init__(self, width: int = 96, dropout: float = 0.2) -> None:
+    def __init__(self, width: int = 96, dropout: float = 0.1) -> None:
         super().__init__()
         self.reader = Reader(0, width, dropout)
         self.angles = nn.Sequential(nn.Linear(2 * width, width), nn.GELU(), nn.Linear(width, 3))
