@@ -3,21 +3,24 @@
 import torch
 from torch import Tensor
 
-_PATIENCE = 3
+_PATIENCE, _MOST_ROUNDS = 3, 500
 
 
-def nnls(gram: Tensor, target: Tensor, rounds: int = 200) -> Tensor:
-    """Minimise x' gram x / 2 - target' x over x >= 0, for [B, K, K] positive definite `gram`."""
+def nnls(gram: Tensor, target: Tensor, free: Tensor | None = None) -> Tensor:
+    """Minimise x' gram x / 2 - target' x over x >= 0, for [B, K, K] positive definite `gram`.
+
+    `free` is a first guess at which variables are positive.
+    """
     count, size = target.shape
     solution = torch.zeros_like(target)
-    free = target > 0
+    free = target > 0 if free is None else free.clone()
     fewest = torch.full((count,), size + 1, device=target.device)
     patience = torch.full_like(fewest, _PATIENCE)
     tolerance = 100 * torch.finfo(target.dtype).eps * target.abs().amax(1, keepdim=True)
     identity = torch.eye(size, dtype=gram.dtype, device=gram.device)
     rank = torch.arange(1, size + 1, device=gram.device)
     open_ = torch.arange(count, device=gram.device)
-    for _ in range(rounds):
+    for _ in range(_MOST_ROUNDS):
         matrix, right, mask = gram[open_], target[open_], free[open_]
         factor = torch.linalg.cholesky(
             torch.where(mask[:, None] & mask[..., None], matrix, identity)

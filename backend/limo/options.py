@@ -1,6 +1,6 @@
 """The choices a run takes. Importing this is instant, so the command line can share them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -15,10 +15,20 @@ class Time(StrEnum):
 
 class Solver(StrEnum):
     FAST = "fast"
+    PAPER = "paper"
 
 
 class PredictorName(StrEnum):
     BUILTIN = "builtin"
+
+
+class Part(StrEnum):
+    """Of `limo bench`."""
+
+    ACCURACY = "accuracy"
+    FUSION = "fusion"
+    SPEED = "speed"
+    PAPER = "paper"
 
 
 class Device(StrEnum):
@@ -43,24 +53,62 @@ class ScreenProbe:
             raise InputError("--probe", "DEPTH must be a positive distance")
 
 
+@dataclass(frozen=True)
+class Mark:
+    """A ball's circle in the first frame: its centre in 0..1, and its radius in widths."""
+
+    u: float
+    v: float
+    radius: float
+
+    def __str__(self) -> str:
+        return f"{self.u:.4f},{self.v:.4f},{self.radius:.4f}"
+
+
 @dataclass(frozen=True, kw_only=True)
-class FuseOptions:
+class MapOptions:
+    """What every command that writes maps takes."""
+
     time: Time = Time.ANIMATED
     solver: Solver = Solver.FAST
     width: int = 512
     device: Device = Device.AUTO
+    fov: float | None = None
+    shot: Path | None = None
 
     def __post_init__(self) -> None:
         if self.width % 32 or not 64 <= self.width <= 4096:
             raise InputError("--width", "must be a multiple of 32, from 64 to 4096")
+        if self.fov is not None and not 0 < self.fov < 180:
+            raise InputError("--fov", "must be between 0 and 180 degrees")
 
 
 @dataclass(frozen=True, kw_only=True)
-class EstimateOptions(FuseOptions):
-    fov: float | None = None
+class FuseOptions(MapOptions):
+    ball: Mark | None = None  # For whole frames.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BallOptions(MapOptions):
+    # By material: a ball's mark, or None to find it. If empty, whichever are found count.
+    marks: dict[str, Mark | None] = field(default_factory=dict)
+    reflectance: float = 0.6  # Polished steel.
+    albedo: float = 0.18
+    sequence: bool = False
+    colorspace: str | None = None
+    save_spheres: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("reflectance", "albedo"):
+            if not 0 < getattr(self, name) <= 1:
+                raise InputError(f"--{name}", "must be above 0, and at most 1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions(MapOptions):
     probe: ScreenProbe | None = None
     depth: Path | None = None
-    shot: Path | None = None
     frames: tuple[int, int] | None = None  # First and last.
     sequence: bool = False
     predictor: PredictorName = PredictorName.BUILTIN
@@ -70,8 +118,6 @@ class EstimateOptions(FuseOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.fov is not None and not 0 < self.fov < 180:
-            raise InputError("--fov", "must be between 0 and 180 degrees")
         if self.frames and self.frames[0] > self.frames[1]:
             raise InputError("--frames", "the first frame comes after the last")
 

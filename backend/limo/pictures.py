@@ -36,17 +36,15 @@ def plate_tile(image: Tensor) -> Tensor:
 
 def map_tiles(hdri: Tensor, rotation: Array, name: str = "map") -> Row:
     """The map, and a chrome and an 18% grey ball in its light, as the camera would see them."""
-    maps, ball, small = resize(hdri[None].cpu(), 2 * HEIGHT), Ball(HEIGHT, HEIGHT), Ball(48, 48)
-    mirror = render_mirror(maps, ball, rotation[None])[0]
-    grey = F.interpolate(
-        0.18 * render_diffuse(maps, small, rotation[None]), HEIGHT, mode="bilinear"
-    )
-    paper = torch.tensor(_PAPER)
-    balls = {"chrome": mirror, "18% grey": grey[0]}
-    return [(name, maps[0])] + [
-        (label, torch.lerp(paper, image.clamp_max(1), outline(HEIGHT)))
-        for label, image in balls.items()
-    ]
+    maps = resize(hdri[None].cpu(), 2 * HEIGHT)
+    mirror = render_mirror(maps, Ball(HEIGHT, HEIGHT), rotation[None])[0]
+    grey = 0.18 * render_diffuse(maps, Ball(48, 48), rotation[None])[0]
+    return [(name, maps[0]), ("chrome", ball_tile(mirror)), ("18% grey", ball_tile(grey))]
+
+
+def ball_tile(crop: Tensor) -> Tensor:
+    image = F.interpolate(crop[None].clamp(0, 1), HEIGHT, mode="bilinear", antialias=True)[0]
+    return torch.lerp(torch.tensor(_PAPER), image, outline(HEIGHT))
 
 
 def contact_sheet(rows: list[Row]) -> NDArray[np.uint8]:

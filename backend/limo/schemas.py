@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from limo import __version__
+from limo.geometry.rotation import Array, nearest_rotation
 
 
 class Schema(BaseModel):
@@ -25,7 +26,8 @@ def _check_axes(rows: list[list[float]]) -> list[list[float]]:
 
 
 def _check_unique(frames: list[Any]) -> list[Any]:
-    for number, count in Counter(entry.frame for entry in frames).items():
+    keys = ((entry.frame, getattr(entry, "material", None)) for entry in frames)
+    for (number, _), count in Counter(keys).items():
         if count > 1:
             raise ValueError(f"frame {number} appears {count} times")
     return frames
@@ -42,6 +44,10 @@ class ShotFrame(Schema):
     shift: tuple[float, float] = (0, 0)
     probe: tuple[float, float, float] | None = None
 
+    @property
+    def rotation(self) -> Array:
+        return nearest_rotation(np.array(self.camera_to_world)[:3, :3])
+
 
 class ShotFile(Schema):
     version: Literal[1]
@@ -50,8 +56,9 @@ class ShotFile(Schema):
 
 class BallView(Schema):
     frame: int
+    material: Annotated[str, Field(pattern="^(mirror|diffuse)$")] | None = None  # Else both.
     camera_to_world: Matrix
-    angle: Annotated[float, Field(ge=0, le=120)] = 0
+    angle: Annotated[float, Field(ge=0, le=120)] | None = None
 
 
 class SpheresFile(Schema):

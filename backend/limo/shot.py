@@ -6,7 +6,7 @@ from pathlib import Path
 from limo.errors import InputError
 from limo.files import read_document, require_file
 from limo.media.depth import DepthPass
-from limo.media.footage import Footage, fingerprint, open_footage
+from limo.media.footage import Footage, open_footage
 from limo.options import EstimateOptions, ScreenProbe, Time
 from limo.progress import SILENT, Progress
 from limo.schemas import ShotFile, ShotFrame
@@ -22,9 +22,12 @@ class Shot:
     depth: DepthPass | None = None
     unrelated: bool = False  # Each frame is a still of its own.
 
-    def fingerprint(self) -> str:
-        depth = fingerprint(self.depth.files.values()) if self.depth else ""
-        return f"{fingerprint(self.footage.files.values())}{depth}{self.tracked}"
+
+def read_cameras(path: Path, wanted: list[int]) -> dict[int, ShotFrame]:
+    tracked = {entry.frame: entry for entry in read_document(path, ShotFile).frames}
+    if missing := [number for number in wanted if number not in tracked]:
+        raise InputError(path, f"has no camera for frame {missing[0]} of the footage")
+    return tracked
 
 
 def open_shot(
@@ -42,12 +45,8 @@ def open_shot(
         if not wanted:
             span = f"{numbers[0]}-{numbers[-1]}"
             raise InputError(path, f"has no frames in {first}-{last}; its frames are {span}")
-    tracked = {}
-    if options.shot:
-        tracked = {entry.frame: entry for entry in read_document(options.shot, ShotFile).frames}
-        if missing := [number for number in wanted if number not in tracked]:
-            raise InputError(options.shot, f"has no camera for frame {missing[0]} of the footage")
-        numbers = [number for number in numbers if number in tracked]
+    tracked = read_cameras(options.shot, wanted) if options.shot else {}
+    numbers = [number for number in numbers if number in tracked or not tracked]
     if options.checkpoint:
         require_file(options.checkpoint)
     depth = DepthPass(options.depth, numbers, options.sequence) if options.depth else None

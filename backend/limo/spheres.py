@@ -1,12 +1,17 @@
 """`Spheres`: what every predictor and every real ball produces, and the solver consumes."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
 
+import torch
 from torch import Tensor
 
 from limo.geometry.balls import Ball
 from limo.geometry.rotation import Array
 
+MATERIALS = ("mirror", "diffuse")
 EXPOSURES = (0.0, -3.0, -6.0, -9.0, -12.0)
 
 
@@ -15,15 +20,18 @@ class Brackets:
     """One ball at several exposures, over a few frames."""
 
     ball: Ball
+    rotations: Array  # [T, 3, 3] camera-to-world, for a camera that looks at the ball's centre.
     evs: tuple[float, ...]  # Brightest first. Each multiplies linear light by 2 ** ev.
     images: Tensor  # [T, E, 3, S, S], linear and clipped to 0..1.
     albedo: float = 1.0
 
     @classmethod
-    def expose(cls, radiance: Tensor, ball: Ball, evs: tuple[float, ...] = EXPOSURES) -> "Brackets":
+    def expose(
+        cls, radiance: Tensor, ball: Ball, rotations: Array, evs: tuple[float, ...] = EXPOSURES
+    ) -> "Brackets":
         """From [T, 3, S, S] unclipped crops."""
         gains = radiance.new_tensor([2**ev for ev in evs]).view(-1, 1, 1, 1)
-        return cls(ball, evs, (radiance[:, None] * gains).clamp_(0, 1))
+        return cls(ball, rotations, evs, (radiance[:, None] * gains).clamp_(0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +47,28 @@ class Spheres:
     """A few consecutive frames. One of the two balls may be missing."""
 
     numbers: list[int]
-    rotations: Array  # [T, 3, 3] camera-to-world, for a camera that looks at the ball's centre.
-    mirror: Brackets | None
-    diffuse: Brackets | None
+    mirror: Brackets | None = None
+    diffuse: Brackets | None = None
     seen: Seen | None = None
+
+    @classmethod
+    def of(cls, numbers: list[int], materials: dict[str, Brackets]) -> "Spheres":
+        return cls(numbers, materials.get("mirror"), materials.get("diffuse"))
+
+    def to(self, device: torch.device) -> "Spheres":
+        moved = {name: replace(b, images=b.images.to(device)) for name, b in self.materials.items()}
+        return replace(self, mirror=moved.get("mirror"), diffuse=moved.get("diffuse"))
 
     @property
     def materials(self) -> dict[str, Brackets]:
-        both = {"mirror": self.mirror, "diffuse": self.diffuse}
-        return {name: brackets for name, brackets in both.items() if brackets}
+        return {name: found for name in MATERIALS if (found := getattr(self, name))}
+
+
+class SphereSource(Protocol):
+    """Balls on disk, in any layout."""
+
+    numbers: list[int]
+    files: list[Path]
+    unrelated: bool  # Whether the layout itself says that the frames are separate stills.
+
+    def spheres(self, device: torch.device) -> Iterator[Spheres]: ...

@@ -15,7 +15,10 @@ _END: Any = object()
 
 
 def mapped(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int = _WORKERS
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int = _WORKERS,
+    lead: int = 2,
 ) -> Iterator[Result]:
     """Like `map`, on threads that stay a little ahead of the reader."""
     pending: deque[Future[Result]] = deque()
@@ -23,7 +26,7 @@ def mapped(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > workers + 2:
+            if len(pending) >= workers + lead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

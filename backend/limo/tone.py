@@ -14,9 +14,13 @@ def grey(images: Tensor) -> Tensor:
 
 def encode(linear: Tensor) -> Tensor:
     """Clip to 0..1 and apply the sRGB curve."""
-    linear = linear.clamp(0, 1)
-    curve = 1.055 * linear.clamp_min(0.0031308) ** (1 / 2.4) - 0.055
-    return torch.where(linear > 0.0031308, curve, 12.92 * linear)
+    return curve(linear.clamp(0, 1))
+
+
+def curve(linear: Tensor) -> Tensor:
+    """The sRGB curve, carried on past white."""
+    power = 1.055 * linear.clamp_min(0.0031308) ** (1 / 2.4) - 0.055
+    return torch.where(linear > 0.0031308, power, 12.92 * linear)
 
 
 def decode(encoded: Tensor) -> Tensor:

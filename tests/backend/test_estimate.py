@@ -15,7 +15,7 @@ from backend_support import (
     write_shot,
 )
 
-from limo import pipeline, tone
+from limo import estimating, fusing, tone
 from limo.evaluate.accuracy import errors
 from limo.evaluate.metrics import irradiance_error
 from limo.evaluate.protocol import trials
@@ -37,7 +37,7 @@ SCENE = scenery()
 def estimate(tmp_path):
     def run(plates, first=1, name="run", **options):
         footage = write_frames(tmp_path / name / "plates", plates, first)
-        pipeline.estimate(footage, tmp_path / name / "out", EstimateOptions(**options))
+        estimating.estimate(footage, tmp_path / name / "out", EstimateOptions(**options))
         return read_maps(tmp_path / name / "out")
 
     return run
@@ -82,7 +82,9 @@ def test_exposure_carries_through_exactly(tmp_path):
     )
     for gain in (1, 8):
         write_image(tmp_path / f"x{gain}a.exr", (scene * gain).numpy())
-        pipeline.estimate(tmp_path / f"x{gain}a.exr", tmp_path / str(gain), EstimateOptions(fov=65))
+        estimating.estimate(
+            tmp_path / f"x{gain}a.exr", tmp_path / str(gain), EstimateOptions(fov=65)
+        )
     dim, bright = (read_maps(tmp_path / name)[1] for name in "18")
     assert irradiance_error(bright / 8, dim) < 0.002
 
@@ -199,7 +201,7 @@ def test_saved_spheres_fuse_back_to_the_same_light(estimate, tmp_path):
     out = tmp_path / "run" / "out"
     balls = {f"{m}_ev{ev}.0001.png" for m in ("mirror", "diffuse") for ev in (0, -3, -6, -9, -12)}
     assert {file.name for file in (out / "spheres").iterdir()} == {*balls, "spheres.json"}
-    pipeline.fuse(out / "spheres", tmp_path / "fused", FuseOptions())
+    fusing.fuse(out / "spheres", tmp_path / "fused", FuseOptions())
     assert irradiance_error(read_maps(tmp_path / "fused")[1], hdri) < 0.015
 
     mirror, diffuse = (

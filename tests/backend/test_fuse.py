@@ -3,12 +3,12 @@ import pytest
 import torch
 from backend_support import lamp, read_maps, scenery, toward
 
-from limo import pipeline, tone
+from limo import fusing, tone
+from limo.balls.folder import SphereWriter
 from limo.errors import InputError
 from limo.evaluate.metrics import irradiance_error
 from limo.fuse import temporal
 from limo.fuse.fast import solve
-from limo.fuse.folder import SphereFolder, SphereWriter
 from limo.geometry.balls import Ball
 from limo.geometry.equirect import flux
 from limo.geometry.rotation import ALONG_X, orientation
@@ -33,11 +33,13 @@ def balls(*maps, evs=EXPOSURES, angle=0, rotation=ALONG_X, size=256, device="cpu
     ball, rotations = Ball(size, size, angle), rotation[None].repeat(len(maps), 0)
 
     def photographed(render):
-        exact = Brackets.expose(render(torch.stack(maps), ball, rotations), ball, evs)
-        return Brackets(ball, evs, tone.decode(tone.to_bytes(exact.images) / 255).to(device))
+        exact = Brackets.expose(render(torch.stack(maps), ball, rotations), ball, rotations, evs)
+        return Brackets(
+            ball, rotations, evs, tone.decode(tone.to_bytes(exact.images) / 255).to(device)
+        )
 
     numbers = list(range(1, len(maps) + 1))
-    return Spheres(numbers, rotations, photographed(render_mirror), photographed(render_diffuse))
+    return Spheres(numbers, photographed(render_mirror), photographed(render_diffuse))
 
 
 def save(spheres, folder, described=False):
@@ -143,13 +145,13 @@ def test_a_plain_folder_is_orthographic_along_x_and_ignores_the_background(tmp_p
         for ev, image in zip(brackets.evs, brackets.images[0], strict=True):
             on_white = torch.where(brackets.ball.inside(), image, 1)
             write_image(tmp_path / f"{material}_ev{ev:g}.1001.png", tone.to_bytes(on_white).numpy())
-    assert pipeline.fuse(tmp_path, tmp_path / "out") == [1001]
+    assert fusing.fuse(tmp_path, tmp_path / "out") == [1001]
     assert irradiance_error(read_maps(tmp_path / "out")[1001], SUNNY) < 0.01
 
 
 def test_a_near_ball_is_unwrapped_in_perspective_and_in_world_space(tmp_path):
     spheres = balls(SUNNY, angle=40, rotation=orientation(-100, -30))
-    pipeline.fuse(
+    fusing.fuse(
         save(spheres, tmp_path / "balls", described=True), tmp_path / "out", FuseOptions(width=256)
     )
     hdri = read_maps(tmp_path / "out")[1]
@@ -158,7 +160,7 @@ def test_a_near_ball_is_unwrapped_in_perspective_and_in_world_space(tmp_path):
 
 
 def test_static_time_gives_the_mean(tmp_path):
-    pipeline.fuse(
+    fusing.fuse(
         save(balls(SKY, SKY / 2), tmp_path / "balls"),
         tmp_path / "out",
         FuseOptions(time=Time.STATIC),
@@ -190,4 +192,4 @@ def test_static_time_gives_the_mean(tmp_path):
 def test_a_spoilt_folder_is_refused_by_file(tmp_path, spoil, message):
     spoil(save(balls(SKY, SKY, size=32), tmp_path))
     with pytest.raises(InputError, match=message):
-        list(SphereFolder(tmp_path).spheres(torch.device("cpu")))
+        fusing.fuse(tmp_path, tmp_path / "out")

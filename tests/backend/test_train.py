@@ -5,7 +5,7 @@ import pytest
 from backend_support import lamp, plate, read_maps, scenery
 from safetensors import safe_open
 
-from limo import pipeline
+from limo import estimating
 from limo.errors import InputError
 from limo.geometry.equirect import resize
 from limo.media.stills import write_image
@@ -30,7 +30,7 @@ def test_training_learns_resumes_and_serves_estimate(tmp_path, monkeypatch):
         write_image(tmp_path / "data" / f"place{seed}.exr", place.numpy())
     weights = train(tmp_path / "data", tmp_path / "run", TINY)
     write_image(tmp_path / "new.png", plate(scenery(9)))
-    pipeline.estimate(
+    estimating.estimate(
         tmp_path / "new.png", tmp_path / "out", EstimateOptions(fov=65, checkpoint=weights)
     )
     red, green, _ = read_maps(tmp_path / "out")[1][:, :64].mean((1, 2))

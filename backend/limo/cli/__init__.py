@@ -7,11 +7,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from limo import __version__
-from limo.cli import jobs, process, research
+from limo.cli import estimating, fusing, process, research
 from limo.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-for command in (jobs.estimate, jobs.fuse, jobs.info, jobs.download, research.train, research.bench):
+for command in (
+    estimating.estimate,
+    fusing.fuse,
+    fusing.balls,
+    fusing.convert,
+    research.evaluate,
+    research.train,
+    research.bench,
+    estimating.info,
+    estimating.download,
+):
     app.command()(command)
 
 _USER_CAN_FIX = (

@@ -3,36 +3,51 @@
 import json
 import os
 import platform
+from functools import cache
 from pathlib import Path
 
 import torch
 
 from limo.devices import choose_device
 from limo.evaluate.accuracy import measure_accuracy
-from limo.evaluate.timing import Table, measure_speed, stand_in_panorama
-from limo.options import Device
+from limo.evaluate.fusion import measure_against_paper, measure_fusion
+from limo.evaluate.tables import Table, markdown
+from limo.evaluate.timing import measure_speed, stand_in_panorama
+from limo.options import Device, Part
 from limo.predict.builtin import BuiltinPredictor
 from limo.progress import BarProgress
 from limo.train.panoramas import find_panoramas
 
 
 def run_bench(
-    data: Path | None, frames: int, checkpoint: Path | None, device_name: Device, as_json: bool
+    data: Path | None,
+    parts: set[Part],
+    frames: int,
+    checkpoint: Path | None,
+    device_name: Device,
+    as_json: bool,
 ) -> None:
-    device = choose_device(device_name)
-    predictor = BuiltinPredictor(device, checkpoint)
+    device, progress = choose_device(device_name), BarProgress()
+    predictor = cache(lambda: BuiltinPredictor(device, checkpoint))
     folder = data / "panoramas" if data else None
     panoramas = find_panoramas(folder) if folder and folder.is_dir() else []
     tables: dict[str, Table] = {}
     skipped = []
-    if panoramas:
+    if not panoramas:
+        where = folder or "--data DIR/panoramas"
+        skipped = [f"{part}: no panoramas in {where}" for part in sorted(parts - {Part.SPEED})]
+        parts = parts & {Part.SPEED}
+    if Part.ACCURACY in parts:
         title = f"RMSE on {len(panoramas)} panoramas"
-        tables[title] = measure_accuracy(predictor, panoramas, BarProgress())
-    else:
-        skipped.append(f"accuracy: no panoramas in {folder or '--data DIR/panoramas'}")
-    scenery = panoramas[0].load() if panoramas else stand_in_panorama()
-    arguments = [f"--device={device.type}", *[f"--checkpoint={checkpoint}"] * bool(checkpoint)]
-    tables |= measure_speed(predictor, scenery, frames, arguments)
+        tables[title] = measure_accuracy(predictor(), panoramas, progress)
+    if Part.FUSION in parts:
+        tables |= measure_fusion(panoramas, device, progress)
+    if Part.SPEED in parts:
+        scenery = panoramas[0].load() if panoramas else stand_in_panorama()
+        arguments = [f"--device={device.type}", *[f"--checkpoint={checkpoint}"] * bool(checkpoint)]
+        tables |= measure_speed(predictor(), scenery, frames, arguments)
+    if Part.PAPER in parts:
+        tables |= measure_against_paper(panoramas, device, progress)
 
     machine = f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__} on {device}"
     if as_json:
@@ -43,18 +58,3 @@ def run_bench(
     print(machine, *(f"Skipped {reason}" for reason in skipped), sep="\n")
     for title, table in tables.items():
         print(f"\n{markdown(title, table)}")
-
-
-def markdown(title: str, table: Table) -> str:
-    columns = list(dict.fromkeys(name for row in table.values() for name in row))
-    rows = [[title, *columns]] + [
-        [name, *(_figure(row[column]) if column in row else "" for column in columns)]
-        for name, row in table.items()
-    ]
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
-
-
-def _figure(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"

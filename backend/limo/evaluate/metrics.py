@@ -1,36 +1,78 @@
-"""Errors between two maps, by way of the balls that they light."""
+"""Errors between two maps: LiMo's, on the 8-bit balls that they light, and two of our own."""
 
-import torch
+import math
+
+import torch.nn.functional as F
 from torch import Tensor
 
 from limo import tone
-from limo.geometry.balls import Ball
-from limo.geometry.equirect import Equirect, resize
-from limo.geometry.rotation import Array
-from limo.geometry.shading import irradiance, render_diffuse, render_mirror, spread_normals
+from limo.geometry.balls import outline
+from limo.geometry.equirect import Equirect, blur, resize
+from limo.geometry.finishes import FINISHES, render_finishes
+from limo.geometry.rotation import ALONG_X, Array
+from limo.geometry.shading import irradiance, spread_normals
 
-_MIRROR, _DIFFUSE = Ball(256, 256), Ball(48, 48)
+SIZE = 256
+ON_BALL = outline(SIZE) > 0.5
 _NORMALS = spread_normals(512)
 
 
-def ball_rmse(guess: Tensor, truth: Tensor, rotation: Array) -> dict[str, float]:
-    """LiMo's RMSE, on 8-bit sRGB balls seen by a far camera with this rotation.
+def shown_balls(
+    hdri: Tensor, rotation: Array = ALONG_X, finishes: tuple[str, ...] = FINISHES
+) -> dict[str, Tensor]:
+    """[3, SIZE, SIZE] sRGB values in 0..1, as 8-bit files would hold them, on black."""
+    crops = render_finishes(hdri, rotation, SIZE, finishes)
+    return {finish: tone.to_bytes(crop) / 255 * ON_BALL for finish, crop in crops.items()}
 
-    Its squared error is summed over the channels, which makes it root 3 times the usual figure.
-    """
-    maps = torch.stack([resize(guess, 512), resize(truth, 512)])
-    rotations = rotation[None].repeat(2, 0)
-    crops = {
-        "mirror": render_mirror(maps, _MIRROR, rotations)[..., _MIRROR.inside()],
-        "diffuse": render_diffuse(maps, _DIFFUSE, rotations, Equirect(64, 32))[
-            ..., _DIFFUSE.inside()
-        ],
-    }
-    shown = {name: tone.to_bytes(pair) / 255 for name, pair in crops.items()}
-    return {name: float((a - b).square().sum(0).mean().sqrt()) for name, (a, b) in shown.items()}
+
+def rmse(guess: Tensor, truth: Tensor) -> float:
+    """The squared error is summed over the channels, which makes it root 3 times the usual."""
+    return math.sqrt(((guess - truth) * ON_BALL).square().sum() / ON_BALL.sum())
+
+
+def scale_invariant_rmse(guess: Tensor, truth: Tensor) -> float:
+    ours, true = (image[:, ON_BALL].clamp_min(1e-6).log() for image in (guess, truth))
+    return float((ours - true).std(correction=0))
+
+
+def ssim(guess: Tensor, truth: Tensor) -> float:
+    from skimage.metrics import structural_similarity
+
+    return float(structural_similarity(truth.numpy(), guess.numpy(), data_range=1, channel_axis=0))
+
+
+def angular_error(guess: Tensor, truth: Tensor) -> float:
+    """Degrees between RGB vectors: an error of colour. Black has no colour, and is left out."""
+    ours, true = (F.normalize(image[:, ON_BALL].double(), dim=0) for image in (guess, truth))
+    lit = ours.any(0) & true.any(0)
+    return math.degrees((ours * true).sum(0)[lit].clamp_max(1).acos().mean().nan_to_num())
+
+
+def ball_rmse(
+    guess: Tensor, truth: Tensor, rotation: Array, finishes: tuple[str, ...] = FINISHES[:2]
+) -> dict[str, float]:
+    ours, true = (shown_balls(hdri, rotation, finishes) for hdri in (guess, truth))
+    return {finish: rmse(ours[finish], true[finish]) for finish in finishes}
 
 
 def irradiance_error(guess: Tensor, truth: Tensor) -> float:
     """Summed absolute error over summed value, across normals facing every way."""
     ours, true = (irradiance(hdri[None], _NORMALS) for hdri in (guess, truth))
-    return float((ours - true).abs().sum() / true.sum())
+    return float((ours - true).abs().sum() / true.sum().clamp_min(1e-12))
+
+
+def key_light_error(guess: Tensor, truth: Tensor) -> float:
+    """Degrees between the two maps' strongest lights."""
+    return math.degrees(math.acos(min(float(key_direction(guess) @ key_direction(truth)), 1)))
+
+
+def key_direction(hdri: Tensor) -> Tensor:
+    """The centre of the brightest 5-degree patch, sharpened by the light within it."""
+    values = tone.grey(resize(hdri, 512))[0]
+    grid = Equirect.of(values)
+    directions = grid.pixel_directions().flatten(1).double()
+    peak = directions[:, blur(values, 5).argmax()]
+    near = peak @ directions > math.cos(math.radians(8))
+    local = values.flatten()[near].double()
+    weights = (local - local.median()).clamp_min(0) * grid.solid_angles().flatten()[near]
+    return F.normalize(directions[:, near] @ weights + 1e-30 * peak, dim=0, eps=0)

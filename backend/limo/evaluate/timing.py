@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from limo import tone
+from limo.evaluate.tables import Table
 from limo.fuse import fast, temporal
 from limo.geometry.camera import Lens
 from limo.geometry.rotation import orientation
@@ -30,7 +31,6 @@ from limo.predict.tracking import TRACK_SIDE
 from limo.progress import SILENT
 from limo.shot import Shot
 
-Table = dict[str, dict[str, float]]
 _CLIPS = {"locked-off": 0.0, "panning": 0.5}  # Degrees per frame.
 _FUSED_FRAMES = 48
 
@@ -78,7 +78,7 @@ def measure_speed(
         count = min(frames, _FUSED_FRAMES)
         limo("estimate", movie, *arguments, "--save-spheres", f"--frames=1-{count}")
         spheres = (folder / "out" / "spheres").rename(folder / "spheres")
-        reading = _milliseconds(lambda: [_plain_read(file) for file in spheres.glob("*.png")])
+        reading = milliseconds(lambda: [_plain_read(file) for file in spheres.glob("*.png")])
         fused = limo("fuse", spheres, *arguments[:1])
         commands[f"fuse, {count} frames of ten balls"] = _row(
             fused / count, reading / count + write
@@ -91,13 +91,13 @@ def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str,
     footage = open_footage(movie)
     shot = Shot(footage, footage.numbers)
     times = {
-        "decode to linear (each pass)": _milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))
+        "decode to linear (each pass)": milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))
     }
     plates = list(footage.plates(TRACK_SIDE))
     footage.plates = lambda side, numbers=None: iter(plates)  # type: ignore[method-assign]
-    times["track motion and light"] = _milliseconds(lambda: survey_shot(plates, False, folder))
+    times["track motion and light"] = milliseconds(lambda: survey_shot(plates, False, folder))
     reading = predictor.read(shot, 512, folder, SILENT)
-    cold, warm = (_milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
+    cold, warm = (milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
     times["network and backdrop"], times["inpaint the balls"] = max(cold - warm, 0), warm
     times["solve"] = 0
     maps: list[Tensor] = []
@@ -105,8 +105,8 @@ def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str,
         start = time.perf_counter()
         maps += fast.solve(spheres).cpu()
         times["solve"] += 1000 * (time.perf_counter() - start)
-    times["steady (fuse only)"] = _milliseconds(lambda: _drain(temporal.steady(enumerate(maps))))
-    times["write EXR"] = _milliseconds(
+    times["steady (fuse only)"] = milliseconds(lambda: _drain(temporal.steady(enumerate(maps))))
+    times["write EXR"] = milliseconds(
         lambda: _drain(map(write_image, repeat(folder / "map.exr"), map(Tensor.numpy, maps)))
     )
     return times
@@ -126,7 +126,7 @@ def _plain_decode(movie: Path) -> float:
     with av.open(str(movie)) as container:
         container.streams.video[0].thread_type = "AUTO"
         pictures = (frame.to_ndarray(format="rgb24") for frame in container.decode(video=0))
-        return _milliseconds(lambda: _drain(pictures))
+        return milliseconds(lambda: _drain(pictures))
 
 
 def _plain_read(file: Path) -> Any:
@@ -138,7 +138,7 @@ def _plain_write(hdri: Path) -> float:
     """What writing this map costs, alone."""
     pixels = read_linear(hdri)
     copy = hdri.parent.with_name("copy.exr")
-    return float(np.median([_milliseconds(lambda: write_image(copy, pixels)) for _ in range(9)]))
+    return float(np.median([milliseconds(lambda: write_image(copy, pixels)) for _ in range(9)]))
 
 
 def _row(ours: float, floor: float) -> dict[str, float]:
@@ -146,7 +146,7 @@ def _row(ours: float, floor: float) -> dict[str, float]:
 
 
 def _process(*arguments: str) -> float:
-    return _milliseconds(
+    return milliseconds(
         lambda: subprocess.run([sys.executable, *arguments], stderr=sys.stderr, check=True)
     )
 
@@ -155,7 +155,7 @@ def _drain(items: Iterable[Any]) -> None:
     deque(items, maxlen=0)
 
 
-def _milliseconds(work: Callable[[], Any]) -> float:
+def milliseconds(work: Callable[[], Any]) -> float:
     start = time.perf_counter()
     work()
     return 1000 * (time.perf_counter() - start)

@@ -64,8 +64,7 @@ class Ball(Projection):
 
     def inside(self, device: torch.device = CPU) -> Tensor:
         """[S, S] mask of pixels clear of the outline, where the background mixes in."""
-        own = torch.arange(self.width**2, device=device)
-        return (_stand_ins(self.width, device) == own).view(self.width, self.width)
+        return _inside(self.width, device)
 
     def extend(self, images: Tensor) -> Tensor:
         """Replace whatever is outside the ball in [..., S, S] images by its rim."""
@@ -82,10 +81,15 @@ class Ball(Projection):
         return across / radius, incidence, ray
 
 
+@lru_cache(maxsize=8)
+def centre_distance(size: int) -> Tensor:
+    """[S, S] pixels from the crop's centre. Cached: do not change it in place."""
+    return (pixel_centres(size, size) - 0.5).square().sum(0).sqrt() * size
+
+
 def outline(size: int) -> Tensor:
     """[S, S] share of each pixel that the ball covers."""
-    radius = (pixel_centres(size, size) - 0.5).square().sum(0).sqrt()
-    return ((0.5 - radius) * size + 0.5).clamp(0, 1)
+    return (size / 2 - centre_distance(size) + 0.5).clamp(0, 1)
 
 
 def _tilted(across: Tensor, angle: Tensor) -> Tensor:
@@ -102,6 +106,11 @@ def _radius_table(angle: float, device: torch.device, steps: int = 1024) -> Tens
         incidence = ((reflection + ray) / 2).clamp_max(math.pi / 2)
         ray = (math.sin(half) * incidence.sin()).asin()
     return (ray.tan() / math.tan(half)).float().to(device)
+
+
+@lru_cache(maxsize=16)
+def _inside(size: int, device: torch.device) -> Tensor:
+    return (_stand_ins(size, device) == torch.arange(size**2, device=device)).view(size, size)
 
 
 @lru_cache(maxsize=16)

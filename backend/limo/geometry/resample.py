@@ -57,11 +57,11 @@ def reproject(images: Tensor, source: Projection, target: Projection, rotations:
     turn = torch.from_numpy(np.array(rotations, np.float32)).to(device)[frame]
     uv = target.locate(torch.einsum("nij,jnp->inp", turn, pieces))
     energy = excess[frame, :, row, column] * (solid_angles[row, column] / cuts**2)[:, None]
-    _drop(result, target, frame, uv, energy)
+    drop(result, target, frame, uv, energy)
     return result
 
 
-def _drop(images: Tensor, target: Projection, frame: Tensor, uv: Tensor, energy: Tensor) -> None:
+def drop(images: Tensor, target: Projection, frame: Tensor, uv: Tensor, energy: Tensor) -> None:
     """Add each [N, C] energy at each of its [2, N, P] positions, over the four nearest pixels."""
     x, y = uv[0] * target.width - 0.5, uv[1] * target.height - 0.5
     right, down = torch.tensor([[0, 1, 0, 1], [0, 0, 1, 1]], device=uv.device)

@@ -3,7 +3,6 @@
 import math
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,20 +49,14 @@ def spread_normals(count: int) -> Tensor:
     return torch.stack([ring * azimuth.cos(), ring * azimuth.sin(), z])
 
 
-def world_normals(ball: Ball, rotations: Array, device: torch.device) -> Tensor:
-    """[T, 3, S * S] normals of a ball whose crops have these camera-to-world rotations."""
-    turn = torch.from_numpy(np.array(rotations, np.float32)).to(device)
-    return turn @ _normals(ball, device)
-
-
 def render_mirror(maps: Tensor, ball: Ball, rotations: Array) -> Tensor:
     """[T, 3, H, W] maps to [T, 3, S, S] crops."""
     return reproject(maps, Equirect.of(maps), ball, rotations.transpose(0, 2, 1))
 
 
-def render_diffuse(maps: Tensor, ball: Ball, rotations: Array, cells: Equirect = CELLS) -> Tensor:
+def render_diffuse(maps: Tensor, ball: Ball, rotations: Array) -> Tensor:
     """[T, 3, H, W] maps to [T, 3, S, S] crops."""
-    radiance = shade(light_vectors(maps, cells), world_normals(ball, rotations, maps.device))
+    radiance = shade(light_vectors(maps), maps.new_tensor(rotations) @ _normals(ball, maps.device))
     return radiance.unflatten(-1, (ball.height, ball.width))
 
 

@@ -15,6 +15,7 @@ SRGB = "sRGB Encoded Rec.709 (sRGB)"
 LINEAR = "Linear Rec.709 (sRGB)"
 DISPLAY_P3 = "sRGB Encoded P3-D65"
 ADOBE_RGB = "Gamma 2.2 Encoded AdobeRGB"
+GAMMA_24 = "Gamma 2.4 Encoded Rec.709"
 HLG = "Rec.2100-HLG - Display"
 PQ = "Rec.2100-PQ - Display"
 REC2020 = "Rec.2020"
@@ -25,7 +26,7 @@ _SHORT_NAMES = {
     "linear rec.709": LINEAR,
     "rec.709": "Camera Rec.709",
     "rec709": "Camera Rec.709",
-    "rec.1886": "Gamma 2.4 Encoded Rec.709",
+    "rec.1886": GAMMA_24,
     "display p3": DISPLAY_P3,
     "hlg": HLG,
     "pq": PQ,
@@ -60,6 +61,15 @@ def to_linear(pixels: NDArray[Any], space: str) -> NDArray[np.float32]:
     if space != LINEAR:
         _processor(space).applyRGB(values)
     return values
+
+
+def to_planes(pixels: NDArray[Any], space: str, planes: NDArray[np.float32]) -> None:
+    """`to_linear` of integer codes, clipped to 0..1, into an existing [3, H, W] array."""
+    if pixels.dtype == np.uint8 and (table := _byte_table(space)) is not None:
+        for codes, plane in zip(cv2.split(pixels), planes, strict=True):
+            cv2.LUT(codes, table, plane)
+    else:
+        np.clip(to_linear(pixels, space).transpose(2, 0, 1), 0, 1, out=planes)
 
 
 def from_primaries(pixels: NDArray[Any], xy: tuple[float, ...]) -> NDArray[np.float32]:

@@ -1,6 +1,7 @@
 """One interface over stills, sequences and movies. Frames are streamed, never all held."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from limo.media import colour, sequences, stills
 from limo.media.plate import Picture, Plate, develop
 from limo.progress import SILENT, Progress
 from limo.threads import ahead, mapped
+
+_MOST_BRACKETS = 15
 
 
 class Footage(ABC):
@@ -23,13 +26,17 @@ class Footage(ABC):
     def plates(self, side: int, numbers: Sequence[int] | None = None) -> Iterator[Plate]:
         """These frames (all by default) in rising order, `side` pixels on the longer edge."""
 
+    @abstractmethod
+    def pictures(self, numbers: Sequence[int] | None = None) -> Iterator[Picture]:
+        """Likewise, at their full size and still encoded."""
+
 
 class Stills(Footage):
     def __init__(
         self, path: Path, files: dict[int, Path], space: str | None, unrelated: bool
     ) -> None:
         super().__init__(path, files, space)
-        self._unrelated = unrelated
+        self.unrelated = unrelated
         self._only: dict[int, Plate] = {}  # A lone still is decoded once for both passes.
 
     def plates(self, side: int, numbers: Sequence[int] | None = None) -> Iterator[Plate]:
@@ -45,13 +52,17 @@ class Stills(Footage):
         first = None
         for plate, size in mapped(load, self.numbers if numbers is None else numbers):
             first = first or size
-            if size != first and not self._unrelated:
+            if size != first and not self.unrelated:
                 raise InputError(
                     self.files[plate.number],
                     f"is {size[0]}x{size[1]}, but earlier frames are {first[0]}x{first[1]}; "
                     "for unrelated stills, use --time independent",
                 )
             yield plate
+
+    def pictures(self, numbers: Sequence[int] | None = None) -> Iterator[Picture]:
+        files = (self.files[number] for number in numbers or self.numbers)
+        return ahead(stills.read_picture(file, self.space) for file in files)
 
 
 class Movie(Footage):
@@ -62,12 +73,18 @@ class Movie(Footage):
         super().__init__(path, dict.fromkeys(range(1, len(self._timeline) + 1), path), space)
 
     def plates(self, side: int, numbers: Sequence[int] | None = None) -> Iterator[Plate]:
+        numbers = numbers or self.numbers
+        pictures = self._decode(side, numbers)
+        return ahead(develop(p, number, side) for number, p in zip(numbers, pictures, strict=True))
+
+    def pictures(self, numbers: Sequence[int] | None = None) -> Iterator[Picture]:
+        return ahead(self._decode(2**16, numbers or self.numbers))
+
+    def _decode(self, side: int, numbers: Sequence[int]) -> Iterator[Picture]:
         from limo.media import movies
 
-        numbers = self.numbers if numbers is None else numbers
         indices = (int(self._timeline[number - 1]) for number in numbers)
-        pictures = movies.read_pictures(self.path, indices, side, self.space)
-        return ahead(develop(p, number, side) for number, p in zip(numbers, pictures, strict=True))
+        return movies.read_pictures(self.path, indices, side, self.space)
 
 
 def open_footage(
@@ -84,6 +101,26 @@ def open_footage(
     if siblings and path.is_file():
         return Stills(path, sequences.find_siblings(path), space, unrelated)
     return Stills(path, sequences.find_frames(path, unrelated, progress), space, unrelated)
+
+
+def find_brackets(footage: Footage) -> dict[int, float]:
+    """Each photo's stops over the middle one's, if EXIF shows that they are brackets."""
+    if (
+        not isinstance(footage, Stills)
+        or footage.unrelated
+        or not 2 <= len(footage.files) <= _MOST_BRACKETS
+    ):
+        return {}
+    exposures = {number: stills.read_exposure(file) for number, file in footage.files.items()}
+    known = {number: math.log2(value) for number, value in exposures.items() if value}
+    if not known or max(known.values()) - min(known.values()) < 0.9:
+        return {}
+    if len(known) < len(exposures):
+        bare = footage.files[min(set(exposures) - set(known))]
+        raise InputError(bare, "has no exposure time in its EXIF, unlike the other brackets")
+    distinct = {round(stops, 2): number for number, stops in reversed(known.items())}
+    middle = known[distinct[sorted(distinct)[len(distinct) // 2]]]
+    return {number: known[number] - middle for number in distinct.values()}
 
 
 def fingerprint(files: Iterable[Path]) -> str:

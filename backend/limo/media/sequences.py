@@ -15,14 +15,14 @@ LAST_FRAME = 1_048_574  # Blender's. A larger number in a name is a date, not a 
 
 
 def find_frames(
-    path: Path, unrelated: bool = False, progress: Progress = SILENT
+    path: Path, unrelated: bool = False, progress: Progress = SILENT, kinds: set[str] = STILLS
 ) -> dict[int, Path]:
     """The files of a still, a folder or a `name.####.ext` pattern, by rising frame number.
 
-    With `unrelated`, a folder may mix several sequences.
+    With `unrelated`, a folder may mix several sequences. Only its files of these `kinds` count.
     """
     if path.is_dir():
-        return _in_folder(path, unrelated, progress)
+        return _in_folder(path, unrelated, progress, kinds)
     if "#" in path.name and not path.exists():
         head, _, tail = re.split(r"(#+)(?=[^#]*$)", path.name)
         return _matching(path, head, tail)
@@ -50,14 +50,16 @@ def _matching(path: Path, head: str, tail: str) -> dict[int, Path]:
     return _numbered(list(found))
 
 
-def _in_folder(folder: Path, unrelated: bool, progress: Progress) -> dict[int, Path]:
+def _in_folder(
+    folder: Path, unrelated: bool, progress: Progress, kinds: set[str]
+) -> dict[int, Path]:
     files = [
         file
         for file in folder.iterdir()
-        if file.suffix.lower() in STILLS and not file.name.startswith(".") and not file.is_dir()
+        if file.suffix.lower() in kinds and not file.name.startswith(".") and not file.is_dir()
     ]
     if not files:
-        raise InputError(folder, "the folder holds no images")
+        raise InputError(folder, f"the folder holds no {'images' if kinds == STILLS else 'maps'}")
     groups: dict[str, list[tuple[Path, int | None]]] = defaultdict(list)
     for file in files:
         head, number = _split(file)
@@ -80,7 +82,11 @@ def _numbered(files: list[tuple[Path, int | None]]) -> dict[int, Path]:
     frames: dict[int, Path] = {}
     for file, number in files:
         if number is None or number > LAST_FRAME:
-            return dict(enumerate(sorted((file for file, _ in files), key=_natural), 1))
+            return dict(
+                enumerate(
+                    sorted((file for file, _ in files), key=lambda file: natural_key(file.name)), 1
+                )
+            )
         if frames.setdefault(number, file) != file:
             raise InputError(file, f"is frame {number}, and so is {frames[number].name}")
     return dict(sorted(frames.items()))
@@ -91,6 +97,6 @@ def _split(path: Path) -> tuple[str, int | None]:
     return head, int(path.stem[len(head) :]) if head != path.stem else None
 
 
-def _natural(path: Path) -> list[str | int]:
-    parts = re.split(r"([0-9]+)", path.name.casefold())
+def natural_key(name: str) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -65,6 +65,15 @@ def read_depth(path: Path) -> NDArray[np.float32]:
     return depth.astype(np.float32)
 
 
+def read_exposure(path: Path) -> float | None:
+    """How much of the scene's light the photo let in, by its EXIF, in units of its own."""
+    with _opened(path) as file:
+        spec = file.spec()
+        seconds, aperture = (spec.get_float_attribute(n) for n in ("ExposureTime", "FNumber"))
+        speed = spec.get_int_attribute("Exif:PhotographicSensitivity")
+    return seconds * (speed or 100) / (aperture or 1) ** 2 if seconds > 0 else None
+
+
 def write_image(path: Path, pixels: NDArray[Any]) -> None:
     """Atomically write [3, H, W] sRGB bytes as PNG, or linear floats as a 32-bit ZIP EXR."""
     channels, height, width = pixels.shape

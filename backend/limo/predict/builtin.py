@@ -66,9 +66,8 @@ class BuiltinReading:
             rotations = np.stack([self.viewpoints[plate.number].ball_rotation for plate in batch])
             yield Spheres(
                 [plate.number for plate in batch],
-                rotations,
-                Brackets.expose(render_mirror(maps, mirror, rotations), mirror),
-                Brackets.expose(render_diffuse(maps, diffuse, rotations), diffuse),
+                Brackets.expose(render_mirror(maps, mirror, rotations), mirror, rotations),
+                Brackets.expose(render_diffuse(maps, diffuse, rotations), diffuse, rotations),
                 Seen(maps, seen),
             )
 

@@ -81,10 +81,10 @@ def _cameras(
         fov = shot.fov or (entry and entry.fov) or recorded or estimated_fov()
         lenses.append(Lens(fov, aspect, entry.shift if entry else (0.0, 0.0)))
     if shot.tracked:
-        matrices = [np.array(entry.camera_to_world) for entry in entries if entry]
         return [
-            Camera(lens, nearest_rotation(matrix[:3, :3]), matrix[:3, 3])
-            for lens, matrix in zip(lenses, matrices, strict=True)
+            Camera(lens, entry.rotation, np.array(entry.camera_to_world)[:3, 3])
+            for lens, entry in zip(lenses, entries, strict=True)
+            if entry
         ]
 
     turns, doubts = [np.eye(3)], [0.0]

@@ -13,7 +13,7 @@ from torch import Tensor
 from limo import tone
 from limo.errors import InputError
 from limo.geometry.equirect import resize
-from limo.media.stills import read_linear
+from limo.media.maps import HDR_FILES, read_map
 
 WIDTH = 1024
 
@@ -25,9 +25,7 @@ class Panorama:
 
     def load(self) -> Tensor:
         """[3, H, W] linear radiance, at most `WIDTH` wide."""
-        image = torch.from_numpy(read_linear(self.path))
-        if image.shape[2] != 2 * image.shape[1]:
-            raise InputError(self.path, "a panorama must be twice as wide as it is high")
+        image = torch.from_numpy(read_map(self.path))
         if image.max() == 0:
             raise InputError(self.path, "the panorama is black")
         return resize(image, min(WIDTH, image.shape[2]))
@@ -40,7 +38,7 @@ def find_panoramas(folder: Path) -> list[Panorama]:
     files = sorted(
         file
         for file in folder.iterdir()
-        if file.suffix.lower() in (".exr", ".hdr") and not file.name.startswith(".")
+        if file.suffix.lower() in HDR_FILES and not file.name.startswith(".")
     )
     if not files:
         raise InputError(folder, "the folder holds no .exr or .hdr panoramas")

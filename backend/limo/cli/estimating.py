@@ -1,4 +1,4 @@
-"""The commands that light a shot."""
+"""The commands that estimate light from footage."""
 
 import json
 import re
@@ -7,12 +7,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from limo.cli.shared import Checkpoint, DeviceOption, Output, ProgressOption, ProgressStyle
+from limo.cli import shared
+from limo.cli.shared import ProgressStyle
 from limo.errors import InputError
 from limo.options import (
     Device,
     EstimateOptions,
-    FuseOptions,
     PredictorName,
     ScreenProbe,
     Solver,
@@ -22,19 +22,11 @@ from limo.options import (
 FootageArgument = Annotated[
     Path, Argument(help="A still, a movie, a folder of frames or name.####.ext.")
 ]
-Sequence = Annotated[
-    bool, Option("--sequence", help="Take one numbered frame to mean its whole sequence.")
-]
-TimeOption = Annotated[
-    Time, Option(help="static: one map for the shot. independent: unrelated stills.")
-]
-SolverOption = Annotated[Solver, Option(help="How the balls become a map.")]
-Width = Annotated[int, Option(help="Of the maps, in pixels: a multiple of 32.")]
 
 
 def estimate(
     footage: FootageArgument,
-    output: Output,
+    output: shared.Output,
     fov: Annotated[
         float | None, Option(metavar="DEG", help="Horizontal; else from metadata, else estimated.")
     ] = None,
@@ -48,29 +40,24 @@ def estimate(
         Path | None,
         Option(metavar="PATH", help="Depth along the camera axis: an EXR or a sequence."),
     ] = None,
-    shot: Annotated[
-        Path | None, Option(metavar="shot.json", help="Cameras and probe per frame.")
-    ] = None,
+    shot: shared.Shot = None,
     frames: Annotated[
         str | None, Option(metavar="A-B", help="Write only these; all still count as evidence.")
     ] = None,
-    sequence: Sequence = False,
-    time: TimeOption = Time.ANIMATED,
+    sequence: shared.Sequence = False,
+    time: shared.TimeOption = Time.ANIMATED,
     predictor: Annotated[
         PredictorName, Option(help="What fills in the unseen.")
     ] = PredictorName.BUILTIN,
-    checkpoint: Checkpoint = None,
-    colorspace: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Of the footage, such as ACEScg; else from its tags."),
-    ] = None,
-    solver: SolverOption = Solver.FAST,
+    checkpoint: shared.Checkpoint = None,
+    colorspace: shared.Colorspace = None,
+    solver: shared.SolverOption = Solver.FAST,
     save_spheres: Annotated[
         bool, Option("--save-spheres", help="Also write the balls, alone and set into the plate.")
     ] = False,
-    width: Width = 512,
-    device: DeviceOption = Device.AUTO,
-    progress: ProgressOption = ProgressStyle.BAR,
+    width: shared.Width = 512,
+    device: shared.DeviceOption = Device.AUTO,
+    progress: shared.ProgressOption = ProgressStyle.BAR,
 ) -> None:
     """Estimate one HDRI per frame of a photo or clip."""
     options = EstimateOptions(
@@ -93,42 +80,25 @@ def estimate(
 
     reporter = progress.make()
     opened, wanted = open_shot(footage, options, reporter)
-    from limo.pipeline import estimate_shot
+    from limo.estimating import estimate_shot
 
-    reporter.note(_done(estimate_shot(opened, wanted, output, options, reporter), output))
-
-
-def fuse(
-    spheres: Annotated[Path, Argument(help="A folder of mirror_ev0.0001.png and so on.")],
-    output: Output,
-    solver: SolverOption = Solver.FAST,
-    time: TimeOption = Time.ANIMATED,
-    width: Width = 512,
-    device: DeviceOption = Device.AUTO,
-    progress: ProgressOption = ProgressStyle.BAR,
-) -> None:
-    """Fuse exposures of mirror and diffuse balls into HDRIs."""
-    options = FuseOptions(time=time, solver=solver, width=width, device=device)
-    from limo import pipeline
-
-    reporter = progress.make()
-    reporter.note(_done(pipeline.fuse(spheres, output, options, reporter), output))
+    reporter.note(shared.done(estimate_shot(opened, wanted, output, options, reporter), output))
 
 
 def info(
-    footage: FootageArgument, sequence: Sequence = False, time: TimeOption = Time.ANIMATED
+    footage: FootageArgument,
+    sequence: shared.Sequence = False,
+    time: shared.TimeOption = Time.ANIMATED,
+    brackets: Annotated[bool, Option("--brackets", help="Count brackets as one frame.")] = False,
 ) -> None:
     """Print the frames and shape of footage, as JSON."""
-    from limo.media.footage import open_footage
+    from limo.media.footage import find_brackets, open_footage
 
     opened = open_footage(footage, "sRGB", siblings=sequence, unrelated=time == Time.INDEPENDENT)
     plate = next(opened.plates(64, opened.numbers[:1]))
     first = str(opened.files[plate.number].absolute())
-    print(
-        json.dumps(
-            {"frames": opened.numbers, "aspect": plate.aspect, "fov": plate.fov, "first": first}
-        )
-    )
+    numbers = [1] if brackets and find_brackets(opened) else opened.numbers
+    print(json.dumps({"frames": numbers, "aspect": plate.aspect, "fov": plate.fov, "first": first}))
 
 
 def download() -> None:
@@ -149,8 +119,3 @@ def _parse_frames(text: str) -> tuple[int, int]:
     if match := re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", text):
         return int(match[1]), int(match[2] or match[1])
     raise InputError("--frames", f"{text!r} is not a range such as 1001-1021")
-
-
-def _done(numbers: list[int], folder: Path) -> str:
-    span = f"frame {numbers[0]}" if len(numbers) == 1 else f"frames {numbers[0]}-{numbers[-1]}"
-    return f"Wrote {span} to {folder}"

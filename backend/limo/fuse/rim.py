@@ -1,0 +1,59 @@
+"""Unwrapping a mirror ball, out to its rim.
+
+The pixels that the outline cuts mix in the background, so what lies right behind the ball is
+filled in from further inside. But one that far outshines all the background must hold a light,
+and a low sun is too much to lose.
+"""
+
+import math
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from limo.geometry.balls import Ball, centre_distance
+from limo.geometry.equirect import Equirect
+from limo.geometry.projection import pixel_centres
+from limo.geometry.resample import drop, reproject
+from limo.spheres import Brackets
+
+MARGIN = 3  # Pixels of background that are looked at.
+_USUAL = 2.0  # Times the rim's median.
+
+
+def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect) -> Tensor:
+    """Merged [T, 3, S, S] crops to [T, 3, H, W] world maps."""
+    ball = mirror.ball
+    rim, background, cover, directions, area = _outline(ball, radiance.device)
+    extended = ball.extend(radiance).flatten(2)
+    values, inner = radiance.flatten(2)[..., rim], extended[..., rim]
+    usual = _USUAL * inner.median(-1, keepdim=True).values
+    extended[..., rim] = inner = torch.minimum(inner, usual)  # A lamp must not smear across.
+    maps = reproject(extended.view(radiance.shape), ball, grid, mirror.rotations)
+
+    behind = radiance.flatten(2)[..., background].amax(-1, keepdim=True)
+    excess = (values - cover * inner) * (values > torch.maximum(4 * behind, usual))
+    frame, pixel = excess.sum(1).nonzero(as_tuple=True)
+    if len(frame):
+        world = torch.einsum(
+            "nij,jn->in", maps.new_tensor(mirror.rotations)[frame], directions[:, pixel]
+        )
+        drop(maps, grid, frame, grid.locate(world)[..., None], excess[frame, :, pixel] * area)
+    return maps
+
+
+@lru_cache(maxsize=8)
+def _outline(ball: Ball, device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor, float]:
+    """Outline and background pixels; the former's cover, directions, and steradians if full."""
+    size = ball.width
+    depth = (size / 2 - centre_distance(size)).flatten()
+    rim = (~ball.inside().flatten() & (depth > -0.7)).nonzero()[:, 0]
+    background = ((depth <= -0.7) & (depth > -MARGIN)).nonzero()[:, 0]
+    cover = (depth[rim] + 0.5).clamp(0.05, 1)
+    middle = (size - cover) / 2 / (size / 2 - depth[rim])
+    directions = ball.directions(
+        0.5 + (pixel_centres(size, size).flatten(1)[:, rim] - 0.5) * middle
+    )
+    shown = 2 * math.pi * (1 + math.cos(math.radians(ball.angle) / 2))
+    area = float((shown - ball.solid_angles().sum()) / cover.sum())
+    return rim.to(device), background.to(device), cover.to(device), directions.to(device), area
