@@ -3,48 +3,35 @@
 Paths may start with `//`. Bad input raises `LimoError`, and leaves the scene as it was.
 """
 
-import json
-import re
 import sys
-import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from . import BackendError, LimoError, environment, preferences
+from .footage import ShotOptions, run_on_footage
 from .jobs import Job, Status, finish
-from .scene import cameras
-from .scene.hdri_files import find_hdris
+from .scene.lighting import Lighting, light_scene
+from .scene.marks import add_mark
 from .scene.paths import resolve
-from .scene.world import make_world, use_world
 
 __all__ = [
     "BackendError",
     "Lighting",
     "LimoError",
+    "ShotOptions",
+    "add_ball_mark",
     "estimate",
     "estimate_job",
     "import_hdris",
+    "measure_balls",
+    "measure_balls_job",
     "resolve",
     "set_up_backend",
     "set_up_backend_job",
 ]
-
-
-@dataclass
-class Lighting:
-    world: bpy.types.World
-    directory: Path
-    frames: list[int]  # The scene frames that have a map of their own.
-    warnings: list[str]
-
-    def __str__(self) -> str:
-        span = f"frames {self.frames[0]}-{self.frames[-1]}" if self.frames[1:] else "every frame"
-        return f"{self.world.name} lights {span}, from {self.directory}"
 
 
 def estimate(
@@ -62,52 +49,52 @@ def estimate_job(
     footage: str | Path,
     directory: str | Path | None = None,
     *,
-    scene: bpy.types.Scene | None = None,
     probe: bpy.types.Object | None = None,
     depth: str | Path | None = None,
-    time: str = "animated",
-    sequence: bool = True,
-    frame_offset: int = 0,
-    colorspace: str | None = None,
-    save_spheres: bool = False,
+    **options: Any,
 ) -> Job[Lighting]:
-    """The maps are in the scene's world space, through its camera if it has one."""
-    scene = scene or bpy.context.scene
-    if probe and not scene.camera:
-        raise LimoError("A probe needs a scene camera to place it in the footage")
-    find_scene = cameras.keep_track(scene, "scenes")
-    find_probe = cameras.keep_track(probe, "objects") if probe else lambda: None
-    backend, source = preferences.find_backend(), resolve(footage)
-    reading = [str(source), f"--time={time}", *["--sequence"] * sequence]
-    (about,) = yield from backend.run("Opening the footage", "info", *reading)
-    numbers = about["frames"]
-    timed = cameras.clip_offset(Path(about["first"]), numbers[0])
-    offset = frame_offset if timed is None else timed
+    """`options` are those of `ShotOptions`."""
+    arguments = [f"--depth={resolve(depth)}"] if depth else []
+    return run_on_footage("estimate", footage, directory, ShotOptions(**options), arguments, probe)
 
-    name = _shot_name(source)
-    folder = resolve(directory) if directory else _new_folder(source, name)
-    arguments = [
-        *reading,
-        f"--output={folder}",
-        "--progress=json",
-        *["--save-spheres"] * save_spheres,
-    ]
-    if depth:
-        arguments.append(f"--depth={resolve(depth)}")
-    if colorspace:
-        arguments.append(f"--colorspace={colorspace}")
-    with tempfile.TemporaryDirectory() as scratch:
-        if find_scene().camera:
-            shot = yield from cameras.export_shot(
-                find_scene, find_probe, numbers, offset, about["aspect"]
-            )
-            shot_file = Path(scratch) / "shot.json"
-            shot_file.write_text(json.dumps(shot), encoding="utf-8")
-            arguments.append(f"--shot={shot_file}")
-        events = yield from backend.run("Starting", "estimate", *arguments)
-    lighting = _light(find_scene(), folder, name, offset)
-    lighting.warnings += [event["warning"] for event in events if "warning" in event]
-    return lighting
+
+def measure_balls(
+    footage: str | Path,
+    directory: str | Path | None = None,
+    *,
+    report: Callable[[Status], None] | None = None,
+    **options: Any,
+) -> Lighting:
+    """Make the light that filmed chrome and grey balls show the world. See `measure_balls_job`."""
+    return finish(measure_balls_job(footage, directory, **options), report)
+
+
+def measure_balls_job(
+    footage: str | Path,
+    directory: str | Path | None = None,
+    *,
+    chrome: bpy.types.Object | str = "auto",
+    grey: bpy.types.Object | str = "auto",
+    reflectance: float = 0.6,
+    albedo: float = 0.18,
+    **options: Any,
+) -> Job[Lighting]:
+    """Each ball is an object that covers it on the first frame, "U,V,R", "auto" or "none".
+
+    `options` are those of `ShotOptions`.
+    """
+    balls = {"chrome": chrome, "grey": grey}
+    arguments = [f"--reflectance={reflectance:g}", f"--albedo={albedo:g}"]
+    arguments += [f"--{name}={ball}" for name, ball in balls.items() if isinstance(ball, str)]
+    marks = {name: ball for name, ball in balls.items() if not isinstance(ball, str)}
+    return run_on_footage(
+        "balls", footage, directory, ShotOptions(**options), arguments, marks=marks
+    )
+
+
+def add_ball_mark(name: str, *, scene: bpy.types.Scene | None = None) -> bpy.types.Object:
+    """A sphere Empty in front of the camera, to be moved and scaled over a ball in the footage."""
+    return add_mark(scene or bpy.context.scene, name)
 
 
 def import_hdris(
@@ -116,7 +103,7 @@ def import_hdris(
     """Make a folder of maps, or the sequence that one file belongs to, the scene's world."""
     source = resolve(path)
     name = source.name if source.is_dir() else source.parent.name
-    return _light(scene or bpy.context.scene, source, name, frame_offset)
+    return light_scene(scene or bpy.context.scene, source, name, frame_offset)
 
 
 def set_up_backend(report: Callable[[Status], None] | None = None) -> Path:
@@ -136,26 +123,3 @@ def set_up_backend_job() -> Job[Path]:
         return (yield from environment.set_up_backend(folder, Path(sys.executable)))
     finally:
         preferences.environment_is_ready.cache_clear()
-
-
-def _light(scene: bpy.types.Scene, source: Path, name: str, offset: int) -> Lighting:
-    files = find_hdris(source)
-    world = make_world(f"LiMo {name}", files, offset)
-    use_world(scene, world)
-    frames, warnings = [number + offset for number in files], []
-    if frames[1:] and (frames[0] > scene.frame_end or frames[-1] < scene.frame_start):
-        warnings.append(
-            f"The maps are for frames {frames[0]}-{frames[-1]}, outside the scene's "
-            f"{scene.frame_start}-{scene.frame_end}: change the range, or set Frame Offset"
-        )
-    return Lighting(world, next(iter(files.values())).parent, frames, warnings)
-
-
-def _shot_name(footage: Path) -> str:
-    return re.sub(r"[._ -]*(#+|(?<=[.])\d+)$", "", footage.stem) or footage.parent.name
-
-
-def _new_folder(footage: Path, name: str) -> Path:
-    """A folder per run, so that undo and saved versions of the scene keep their own maps."""
-    parent = Path(bpy.data.filepath or footage).parent / "limo"
-    return next(path for n in count(1) if not (path := parent / f"{name}_v{n:03d}").exists())

@@ -4,9 +4,30 @@ Saved files hold these names and the enums' numbers: changing one needs a migrat
 """
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from .compat import path_options
+
+
+def _ball_choice(name: str) -> object:
+    items = [
+        ("AUTO", "If Found", "Use this ball if the footage shows one", 0),
+        ("MARKED", "Marked", "Use the ball that an object covers on the first frame", 1),
+        ("NONE", "None", "Do not look for this ball", 2),
+    ]
+    return EnumProperty(name=name, items=items, options=set())
+
+
+def _ball_mark() -> object:
+    description = "An Empty or a sphere that roughly covers the ball, seen through the camera"
+    return PointerProperty(name="Mark", description=description, type=bpy.types.Object)
 
 
 class LimoSettings(bpy.types.PropertyGroup):
@@ -45,6 +66,29 @@ class LimoSettings(bpy.types.PropertyGroup):
             ("INDEPENDENT", "Independent", "Take the frames as unrelated stills", 2),
         ],
         options=set(),
+    )
+    solver: EnumProperty(
+        name="Solver",
+        items=[
+            ("FAST", "Fast", "Milliseconds per frame", 0),
+            ("PAPER", "Paper", "The LiMo paper's optimiser, for comparison: minutes per frame", 1),
+        ],
+        options=set(),
+    )
+    chrome: _ball_choice("Chrome Ball")
+    chrome_mark: _ball_mark()
+    reflectance: FloatProperty(
+        name="Reflectance",
+        description="Of the chrome ball. Polished steel is about 0.6",
+        default=0.6,
+        min=0.01,
+        max=1,
+        options=set(),
+    )
+    grey: _ball_choice("Grey Ball")
+    grey_mark: _ball_mark()
+    albedo: FloatProperty(
+        name="Albedo", description="Of the grey ball", default=0.18, min=0.01, max=1, options=set()
     )
     sequence: BoolProperty(
         name="Whole Sequence",

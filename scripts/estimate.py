@@ -9,6 +9,7 @@ import argparse
 import importlib
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -37,12 +38,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--probe", metavar="OBJECT", help="measure the light at this object")
     add("--depth", metavar="PATH", help="an EXR depth pass, or any frame of one")
     add("--time", choices=["animated", "static", "independent"], default="animated")
+    add("--solver", choices=["fast", "paper"], default="fast")
+    add("--balls", action="store_true", help="take the light from chrome and grey balls in view")
     add("--frame-offset", type=int, default=0, help="scene frame less footage frame")
     add("--colorspace", metavar="NAME", help="of the footage; else from its tags")
     add("--single", action="store_true", help="take a numbered file alone, not its sequence")
     add("--save-spheres", action="store_true", help="also write the balls")
     add("--set-up", action="store_true", help="set the backend up first; needs --online-mode")
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    if options.balls and (options.probe or options.depth):
+        parser.error("--balls measures the light where the balls are: drop --probe and --depth")
+    return options
 
 
 def main() -> int:
@@ -57,12 +63,13 @@ def main() -> int:
             raise api.LimoError(f"--probe: there is no object called {options.probe!r}")
         if options.set_up:
             api.set_up_backend(report)
-        lighting = api.estimate(
+        place = {"probe": bpy.data.objects.get(options.probe or ""), "depth": options.depth}
+        run = api.measure_balls if options.balls else partial(api.estimate, **place)
+        lighting = run(
             options.footage,
             options.output,
             report=report,
-            probe=bpy.data.objects.get(options.probe or ""),
-            depth=options.depth,
+            solver=options.solver,
             time=options.time,
             sequence=not options.single,
             frame_offset=options.frame_offset,

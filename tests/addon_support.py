@@ -77,9 +77,10 @@ def prepare_render(scene):
     scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 16
 
 
-def render(frame, folder):
+def render(frame, folder, size=(48, 32), samples=1):
     scene = bpy.context.scene
     prepare_render(scene)
+    (scene.render.resolution_x, scene.render.resolution_y), scene.cycles.samples = size, samples
     scene.frame_set(frame)
     scene.render.filepath = str(folder / "render.exr")
     bpy.ops.render.render(write_still=True)

@@ -17,6 +17,13 @@ from limo.geometry.views import photograph
 from limo.media.stills import read_linear, write_image
 
 LENS = Lens(65, 3 / 2)
+TILTED = orientation(40, -25, 10)
+SHIFTED = Lens(70, 3 / 2, (0.1, -0.05))
+BALL_PLACES = [
+    [-2.6, 1.0, -7.0],
+    [2.4, -0.8, -7.5],
+]  # Of unit chrome and grey balls, from the camera.
+SUN = (-0.5, 0.6, 0.6)
 
 
 def scenery(seed=0, width=1024):
@@ -39,6 +46,10 @@ def lamp(direction, irradiance, degrees=1.0, width=512):
     cosine = torch.einsum("c,chw->hw", unit(*direction), grid.pixel_directions())
     disc = (cosine >= min(np.cos(np.radians(degrees / 2)), cosine.max())).float()
     return torch.tensor(irradiance).view(3, 1, 1) * disc / (disc * grid.solid_angles()).sum()
+
+
+def sunny():
+    return scenery(width=512) + lamp(SUN, (6.0, 5.0, 4.0))
 
 
 def toward(hdri, direction):

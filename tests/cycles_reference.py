@@ -1,4 +1,4 @@
-"""Runs in Blender: renders a view and two balls under a map, for the geometry tests."""
+"""Runs in Blender: renders views and balls under a map, as references for the tests."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import bpy
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 folder = Path(sys.argv[-1])
 job = json.loads((folder / "job.json").read_text())
@@ -18,7 +18,7 @@ scene.cycles.pixel_filter_type = "BOX"
 scene.render.image_settings.file_format = "OPEN_EXR"
 scene.world = bpy.data.worlds.new("World")
 scene.world.use_nodes = True
-scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 256
+scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 1024
 tree = scene.world.node_tree
 texture = tree.nodes.new("ShaderNodeTexEnvironment")
 texture.image = bpy.data.images.load(str(folder / "map.exr"))
@@ -56,3 +56,38 @@ for angle in job["angles"]:
         output = material.node_tree.nodes["Material Output"]
         material.node_tree.links.new(shader.outputs[0], output.inputs[0])
         render(f"{name}{angle}.exr", 64, 64, samples)
+
+camera.data.type = "ORTHO"
+metal = material.node_tree.nodes["Principled BSDF"]
+metal.inputs["Base Color"].default_value, metal.inputs["Metallic"].default_value = (1, 1, 1, 1), 1
+material.node_tree.links.new(metal.outputs[0], output.inputs[0])
+for name, roughness in (("matte", 0.5), ("glossy", 0.2)):
+    metal.inputs["Roughness"].default_value = roughness
+    render(f"{name}0.exr", 64, 64, 512)
+
+# Two small balls off the axis, as a crew would film them.
+camera.data.type, camera.data.angle, camera.matrix_world = (
+    "PERSP",
+    math.radians(job["fov"]),
+    rotation,
+)
+ball = bpy.context.object
+for (kind, grey), place in zip(
+    (("Anisotropic", 0.6), ("Diffuse", 0.18)), job["places"], strict=True
+):
+    copy = bpy.data.objects.new(kind, ball.data.copy())
+    copy.location = rotation @ Vector(place)
+    copy.visible_diffuse = copy.visible_glossy = copy.visible_shadow = False
+    scene.collection.objects.link(copy)
+    copy.data.materials[0] = finish = material.copy()
+    shader = finish.node_tree.nodes.new(f"ShaderNodeBsdf{kind}")
+    shader.inputs["Color"].default_value, shader.inputs["Roughness"].default_value = (
+        (grey, grey, grey, 1),
+        0,
+    )
+    finish.node_tree.links.new(
+        shader.outputs[0], finish.node_tree.nodes["Material Output"].inputs[0]
+    )
+ball.hide_render = True
+texture.image = bpy.data.images.load(str(folder / "sunny.exr"))
+render("photo.exr", 720, 480, 48)

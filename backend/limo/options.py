@@ -90,8 +90,8 @@ class FuseOptions(MapOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class BallOptions(MapOptions):
-    # By material: a ball's mark, or None to find it. If empty, whichever are found count.
-    marks: dict[str, Mark | None] = field(default_factory=dict)
+    # The balls to use: each one's mark, or None to use it if it is found.
+    marks: dict[str, Mark | None] = field(default_factory=lambda: {"mirror": None, "diffuse": None})
     reflectance: float = 0.6  # Polished steel.
     albedo: float = 0.18
     sequence: bool = False
@@ -100,6 +100,8 @@ class BallOptions(MapOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.marks:
+            raise InputError("--chrome and --grey", "at least one ball is needed")
         for name in ("reflectance", "albedo"):
             if not 0 < getattr(self, name) <= 1:
                 raise InputError(f"--{name}", "must be above 0, and at most 1")

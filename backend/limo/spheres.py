@@ -24,6 +24,7 @@ class Brackets:
     evs: tuple[float, ...]  # Brightest first. Each multiplies linear light by 2 ** ev.
     images: Tensor  # [T, E, 3, S, S], linear and clipped to 0..1.
     albedo: float = 1.0
+    margin: float = 1.0  # Pixels at the outline that the background leaks into.
 
     @classmethod
     def expose(

@@ -1,7 +1,7 @@
 """Running a job from a button, with Blender alive meanwhile. One runs at a time."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -25,8 +25,12 @@ def stop() -> None:
         running.job.close()
 
 
-class JobOperator(bpy.types.Operator):
-    """Buttons run the job from a timer. Scripts, and `--background`, run it to the end."""
+class JobOperator:
+    """A mix-in. Buttons run the job from a timer; scripts, and `--background`, to the end."""
+
+    if TYPE_CHECKING:  # Blender would take an annotation for a property.
+
+        def report(self, kind: set[str], message: str) -> None: ...
 
     def start(self, context: bpy.types.Context) -> Job[Any]:
         raise NotImplementedError

@@ -7,7 +7,7 @@ from ..jobs import Job
 from .running import JobOperator
 
 
-class LIMO_OT_set_up_backend(JobOperator):
+class LIMO_OT_set_up_backend(JobOperator, bpy.types.Operator):
     """Download torch and the model into a private environment. Afterwards LiMo works offline"""
 
     bl_idname = "limo.set_up_backend"

@@ -5,6 +5,8 @@ import bpy
 from .. import preferences
 from .status import draw_running_job
 
+_OPTIONS = ("directory", "time", "solver", "frame_offset", "colorspace", "sequence", "save_spheres")
+
 
 class _Sidebar(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
@@ -39,6 +41,25 @@ class LIMO_PT_lighting(_Sidebar):
         self.column().prop(scene, "world")
 
 
+class LIMO_PT_balls(_Sidebar):
+    bl_label = "Reference Balls"
+    bl_parent_id = "LIMO_PT_lighting"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        settings = context.scene.limo
+        for ball, finish in (("chrome", "reflectance"), ("grey", "albedo")):
+            column = self.column()
+            row = column.row(align=True)
+            row.prop(settings, ball)
+            row.operator("limo.mark_ball", text="", icon="SPHERE").ball = ball
+            if getattr(settings, ball) == "MARKED":
+                column.prop(settings, f"{ball}_mark")
+            if getattr(settings, ball) != "NONE":
+                column.prop(settings, finish)
+        self.layout.operator("limo.measure_balls", icon="MATSPHERE")
+
+
 class LIMO_PT_options(_Sidebar):
     bl_label = "Options"
     bl_parent_id = "LIMO_PT_lighting"
@@ -46,5 +67,5 @@ class LIMO_PT_options(_Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         column = self.column()
-        for name in ("directory", "time", "frame_offset", "colorspace", "sequence", "save_spheres"):
+        for name in _OPTIONS:
             column.prop(context.scene.limo, name)

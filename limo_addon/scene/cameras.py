@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from .. import LimoError
-from ..jobs import Job, Status
+from ..jobs import Job, Status, finish
 from .paths import resolve
 
 _SLICE = 0.04  # Seconds of work between redraws.
@@ -53,15 +54,24 @@ def export_shot(
     entries: list[dict[str, Any]] = []
     while len(entries) < len(numbers):
         scene, deadline = find_scene(), time.monotonic() + _SLICE
-        with _evaluated(scene, find_probe()) as probe, _frame_kept(scene):
+        with evaluated(scene, find_probe()) as probe, frame_kept(scene):
             for number in numbers[len(entries) :]:
                 if len(numbers) > 1:
                     scene.frame_set(number + frame_offset)
-                entries.append(_entry(scene, probe, number, aspect))
+                entries.append(describe_frame(scene, probe, number, aspect))
                 if time.monotonic() > deadline:
                     break
         yield Status("Reading the camera", len(entries), len(numbers))
     return {"version": 1, "frames": entries}
+
+
+def camera_rotations(scene: bpy.types.Scene, numbers: list[int], offset: int) -> dict[int, Matrix]:
+    """By scene frame."""
+    shot = finish(export_shot(lambda: scene, lambda: None, numbers, offset, 1))
+    matrices = {
+        entry["frame"] + offset: Matrix(entry["camera_to_world"]) for entry in shot["frames"]
+    }
+    return {frame: matrix.to_3x3().normalized() for frame, matrix in matrices.items()}
 
 
 def _depsgraph(scene: bpy.types.Scene) -> bpy.types.Depsgraph:
@@ -70,7 +80,7 @@ def _depsgraph(scene: bpy.types.Scene) -> bpy.types.Depsgraph:
 
 
 @contextmanager
-def _frame_kept(scene: bpy.types.Scene) -> Iterator[None]:
+def frame_kept(scene: bpy.types.Scene) -> Iterator[None]:
     frame, subframe = scene.frame_current, scene.frame_subframe
     try:
         yield
@@ -80,7 +90,7 @@ def _frame_kept(scene: bpy.types.Scene) -> Iterator[None]:
 
 
 @contextmanager
-def _evaluated(
+def evaluated(
     scene: bpy.types.Scene, probe: bpy.types.Object | None
 ) -> Iterator[bpy.types.Object | None]:
     """Blender does not animate a disabled object, unless something visible follows it."""
@@ -96,7 +106,7 @@ def _evaluated(
         bpy.data.objects.remove(follower)
 
 
-def _entry(
+def describe_frame(
     scene: bpy.types.Scene, probe: bpy.types.Object | None, number: int, aspect: float
 ) -> dict[str, Any]:
     depsgraph = _depsgraph(scene)

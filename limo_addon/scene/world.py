@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import bpy
+from mathutils import Matrix
 
 from .. import LimoError, compat
 from .paths import relative
@@ -30,6 +31,20 @@ def make_world(name: str, files: dict[int, Path], frame_offset: int) -> bpy.type
         image.source = "SEQUENCE"
         _play(texture.image_user, list(files), frame_offset)
     return world
+
+
+def follow_camera(world: bpy.types.World, rotations: dict[int, Matrix]) -> None:
+    """Key a turn that centres the map on the camera's view, with its top along the camera's."""
+    tree = world.node_tree
+    texture = next(node for node in tree.nodes if node.type == "TEX_ENVIRONMENT")
+    coordinates, mapping = (tree.nodes.new(f"ShaderNode{kind}") for kind in ("TexCoord", "Mapping"))
+    coordinates.location.x, mapping.location.x = -720, -520
+    tree.links.new(coordinates.outputs["Generated"], mapping.inputs["Vector"])
+    tree.links.new(mapping.outputs[0], texture.inputs[0])
+    along_x, turn = Matrix(((0, 0, -1), (-1, 0, 0), (0, 1, 0))), mapping.inputs["Rotation"]
+    for frame, rotation in rotations.items():
+        turn.default_value = (along_x @ rotation.transposed()).to_euler("XYZ", turn.default_value)
+        turn.keyframe_insert("default_value", frame=frame)
 
 
 def use_world(scene: bpy.types.Scene, world: bpy.types.World) -> None:

@@ -13,10 +13,12 @@ from addon_support import (
     corners,
     module,
     quarters,
+    read_image,
     render,
     write_image,
     write_plates,
 )
+from mathutils import Vector
 
 
 def write_maps(folder, levels, name="hdri.{:04d}.exr"):
@@ -128,6 +130,61 @@ def test_import_holds_a_map_before_after_and_across_gaps(scene, tmp_path):
     assert shown == pytest.approx(
         [0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.3, 0.4, 0.4, 0.5, 0.5, 0.5], rel=0.01
     )
+
+
+def test_the_papers_camera_space_maps_follow_the_camera(scene, tmp_path):
+    camera = add_camera()
+    for frame in (1, 2):
+        camera.keyframe_insert("rotation_euler", frame=frame)
+        camera.rotation_euler = (2, -1, 0.5)
+        write_image(tmp_path / "hdr" / f"envmap_000{frame}.exr", quarters(1 / frame))
+    bpy.ops.limo.import_hdris(directory=str(tmp_path / "hdr"))
+    for frame in (1, 2):
+        assert corners(render(frame, tmp_path)) == pytest.approx(
+            corners(quarters(1 / frame)), rel=0.01
+        )
+
+
+def test_a_marked_ball_lights_the_scene_through_its_camera(scene, tmp_path):
+    """Film a chrome ball under a known world, and get that world back."""
+    camera = add_camera()
+    write_image(tmp_path / "sky" / "sky.exr", quarters())
+    bpy.ops.limo.import_hdris(directory=str(tmp_path / "sky"))
+    bpy.ops.limo.mark_ball(ball="chrome")
+    mark = scene.limo.chrome_mark
+    mark.location = camera.matrix_world @ Vector((0.5, 0.2, -2))
+    mark.scale = (3.3,) * 3
+    bpy.ops.mesh.primitive_uv_sphere_add(
+        segments=96, ring_count=48, radius=0.3, location=mark.location
+    )
+    bpy.ops.object.shade_smooth()
+    chrome = bpy.data.materials.new("Chrome")
+    chrome.use_nodes = True
+    mirror = chrome.node_tree.nodes.new("ShaderNodeBsdfAnisotropic")
+    mirror.inputs["Color"].default_value, mirror.inputs["Roughness"].default_value = (
+        (0.5, 0.5, 0.5, 1),
+        0,
+    )
+    chrome.node_tree.links.new(
+        mirror.outputs[0], chrome.node_tree.nodes["Material Output"].inputs[0]
+    )
+    bpy.context.object.data.materials.append(chrome)
+    render(1, tmp_path, (600, 400), 4)
+
+    scene.limo.reflectance, scene.limo.grey = 0.5, "NONE"
+    bpy.ops.limo.measure_balls(
+        filepath=str(tmp_path / "render.exr"), directory=str(tmp_path / "out")
+    )
+    assert scene.world.name == "LiMo render"
+    measured = read_image(tmp_path / "out" / "hdri.0001.exr")
+    assert corners(measured) == pytest.approx(corners(quarters()), rel=0.03)
+
+
+def test_the_paper_solver_can_be_chosen(scene, tmp_path):
+    write_image(tmp_path / "photo.png", quarters())
+    job = module("api").estimate_job(tmp_path / "photo.png", tmp_path / "out", solver="paper")
+    assert next(status for status in job if status.stage.startswith("Optimising")).total == 1000
+    job.close()
 
 
 def test_overwritten_maps_are_not_stale_under_persistent_data(scene, tmp_path):

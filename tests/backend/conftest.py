@@ -1,8 +1,14 @@
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+import torch
+from backend_support import BALL_PLACES, SHIFTED, TILTED, lamp, scenery, sunny
+
+from limo.geometry.equirect import blur
+from limo.media.stills import read_linear, write_image
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -26,3 +32,23 @@ def test_set(blender, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fixtures")
     blender("scripts/make_fixtures.py", folder)
     return folder / "panoramas"
+
+
+@pytest.fixture(scope="session")
+def cycles(blender, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cycles")
+    hdri = blur(scenery(width=512), 4) + blur(lamp((-1, 0.6, 0.8), (3.0, 2.0, 1.0)), 10).clamp_min(
+        0
+    )
+    write_image(folder / "map.exr", hdri.numpy())
+    write_image(folder / "sunny.exr", sunny().numpy())
+    job = {
+        "places": BALL_PLACES,
+        "rotation": TILTED.tolist(),
+        "fov": 70,
+        "shift": SHIFTED.shift,
+        "angles": [0, 50],
+    }
+    (folder / "job.json").write_text(json.dumps(job))
+    blender("tests/cycles_reference.py", folder)
+    return hdri, lambda name: torch.from_numpy(read_linear(folder / f"{name}.exr"))

@@ -71,6 +71,9 @@ def test_a_run_leaves_maps_a_preview_and_its_settings(project):
         ("estimate good --shot wide.json", "frames[0].fov"),
         ("estimate good --depth good", "depth must be a floating-point image"),
         ("estimate good --checkpoint notes.txt", "notes.txt: not a safetensors file"),
+        ("balls good --fov 50", "no ball was found"),
+        ("balls good --chrome 2,2,2", "--chrome"),
+        ("convert good", "good: the folder holds no maps"),
         ("fuse good", "good: holds no balls"),
     ],
 )
@@ -116,7 +119,7 @@ def test_a_stopped_run_spares_the_earlier_result(project, how):
 
 def test_bench_times_every_stage_and_reports_missing_data_as_skipped():
     report = json.loads(limo("bench", "--frames=2", "--json", check=True).stdout)
-    assert report["skipped"][0].startswith("accuracy")
+    assert [reason.split(":")[0] for reason in report["skipped"]] == ["accuracy", "fusion", "paper"]
     stages = report["Stages (ms per frame)"]
     assert {"solve", "write EXR", "inpaint the balls"} <= set(stages)
     assert all(set(row) == {"locked-off", "panning"} for row in stages.values())

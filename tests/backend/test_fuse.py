@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from backend_support import lamp, read_maps, scenery, toward
+from backend_support import SUN, lamp, read_maps, scenery, sunny, toward
 
 from limo import fusing, tone
 from limo.balls.folder import SphereWriter
 from limo.errors import InputError
 from limo.evaluate.metrics import irradiance_error
+from limo.evaluate.trial_balls import CLEAN, Faults, photographed, true_crops
 from limo.fuse import temporal
 from limo.fuse.fast import solve
 from limo.geometry.balls import Ball
@@ -19,8 +22,7 @@ from limo.options import FuseOptions, Time
 from limo.spheres import EXPOSURES, Brackets, Spheres
 
 SKY = scenery(width=512)
-SUN = (-0.5, 0.6, 0.6)
-SUNNY = SKY + lamp(SUN, (6.0, 5.0, 4.0))
+SUNNY = sunny()
 DEVICES = [
     "cpu",
     *["cuda"] * torch.cuda.is_available(),
@@ -28,18 +30,17 @@ DEVICES = [
 ]
 
 
-def balls(*maps, evs=EXPOSURES, angle=0, rotation=ALONG_X, size=256, device="cpu"):
-    """8-bit exposures of both balls under each map."""
+def balls(*maps, evs=EXPOSURES, angle=0, rotation=ALONG_X, size=256, device="cpu", faults=CLEAN):
+    """Exposures of both balls under each map."""
+    if angle == 0:
+        return photographed([true_crops(hdri, size) for hdri in maps], evs, faults).to(device)
     ball, rotations = Ball(size, size, angle), rotation[None].repeat(len(maps), 0)
-
-    def photographed(render):
-        exact = Brackets.expose(render(torch.stack(maps), ball, rotations), ball, rotations, evs)
-        return Brackets(
-            ball, rotations, evs, tone.decode(tone.to_bytes(exact.images) / 255).to(device)
-        )
-
-    numbers = list(range(1, len(maps) + 1))
-    return Spheres(numbers, photographed(render_mirror), photographed(render_diffuse))
+    crops = (
+        render(torch.stack(maps), ball, rotations) for render in (render_mirror, render_diffuse)
+    )
+    return Spheres(
+        list(range(1, len(maps) + 1)), *(Brackets.expose(c, ball, rotations, evs) for c in crops)
+    )
 
 
 def save(spheres, folder, described=False):
@@ -81,6 +82,62 @@ def test_a_dark_exposure_that_disagrees_leaves_no_ghost():
         :, 2
     ]
     assert toward(solve(spheres)[0], (-1, 0, 0)).max() < 1
+
+
+@pytest.mark.parametrize("faults", [Faults(noise=4), Faults(shift=0.012)], ids=["noise", "shifts"])
+def test_spoilt_exposures_keep_the_sun(faults):
+    spheres = balls(SUNNY, faults=faults, evs=(0, -3, -6, -9, -12, -15))
+    assert irradiance_error(solve(spheres)[0], SUNNY) < 0.02
+    assert irradiance_error(solve(replace(spheres, diffuse=None))[0], SUNNY) < 0.04
+
+
+def test_a_dark_exposure_at_the_wrong_level_is_brought_into_line():
+    truth = SKY + lamp((-1, 0, 0.3), (3.0, 3.0, 3.0), 60)
+    spheres = replace(balls(truth, evs=(0, -3)), diffuse=None)
+    spheres.mirror.images[:, 1] *= 1.4
+    assert irradiance_error(solve(spheres)[0], truth) < 0.02
+
+
+def test_a_dim_mirror_is_corrected_by_the_diffuse_ball():
+    spheres = replace(balls(SUNNY), mirror=balls(0.65 * SUNNY).mirror)
+    assert irradiance_error(solve(spheres)[0], SUNNY) < 0.03
+
+
+def test_a_glint_on_the_diffuse_ball_is_not_taken_for_light():
+    spheres = balls(SUNNY, evs=(0, -3))
+    spheres.diffuse.images[:, 0, :, 170:190, 150:170] *= 2
+    assert irradiance_error(solve(spheres)[0], SUNNY) < 0.01
+
+
+def test_a_light_in_the_outline_behind_the_ball_is_kept():
+    truth = SKY + lamp((1, 0.06, 0.1), (3.0, 3.0, 3.0), 3)
+    assert irradiance_error(solve(balls(truth))[0], truth) < 0.08
+
+
+def test_a_large_map_holds_the_same_light_without_holes():
+    hdri = solve(balls(SUNNY, evs=(0, -3, -6)), 2048)[0]
+    assert hdri.shape == (3, 1024, 2048) and hdri.min() > 0.01
+    assert irradiance_error(hdri, SUNNY) < 0.01
+
+
+def test_a_moving_camera_and_probe_give_one_steady_world(tmp_path):
+    writer = SphereWriter(tmp_path / "balls")
+    for number in range(1, 9):
+        moved = balls(
+            SUNNY, angle=5 * number, rotation=orientation(9 * number, -4 * number), size=128
+        )
+        writer.add(replace(moved, numbers=[number]))
+    writer.finish()
+    fusing.fuse(tmp_path / "balls", tmp_path / "out")
+    assert (
+        max(irradiance_error(hdri, SUNNY) for hdri in read_maps(tmp_path / "out").values()) < 0.02
+    )
+
+
+def test_steadying_holds_only_a_window_of_a_long_shot():
+    taken = []
+    frames = ((taken.append(number) or number, SKY[:, ::8, ::8]) for number in range(200))
+    assert max(len(taken) - number for number, _ in temporal.steady(frames)) <= 7
 
 
 def test_frames_of_a_batch_do_not_affect_one_another():

@@ -1,23 +1,19 @@
-import json
 import math
 
 import numpy as np
 import pytest
 import torch
-from backend_support import lamp, scenery, toward, unit
+from backend_support import SHIFTED, TILTED, lamp, toward, unit
 
 from limo.geometry.balls import Ball
 from limo.geometry.camera import Lens, Pinhole
 from limo.geometry.equirect import Equirect, blur, flux, resize
+from limo.geometry.finishes import render_finishes
 from limo.geometry.projection import pixel_centres
 from limo.geometry.resample import reproject
 from limo.geometry.rotation import ALONG_X, heading_of, orientation, turned_toward
 from limo.geometry.shading import irradiance, render_diffuse, render_mirror
 from limo.geometry.views import photograph
-from limo.media.stills import read_linear, write_image
-
-TILTED = orientation(40, -25, 10)
-SHIFTED = Lens(70, 3 / 2, (0.1, -0.05))
 
 
 @pytest.mark.parametrize(
@@ -91,19 +87,6 @@ def test_orientations():
         assert np.linalg.det(turned) == pytest.approx(1)
 
 
-@pytest.fixture(scope="module")
-def cycles(blender, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cycles")
-    hdri = blur(scenery(width=512), 4) + blur(lamp((-1, 0.6, 0.8), (3.0, 2.0, 1.0)), 10).clamp_min(
-        0
-    )
-    write_image(folder / "map.exr", hdri.numpy())
-    job = {"rotation": TILTED.tolist(), "fov": 70, "shift": SHIFTED.shift, "angles": [0, 50]}
-    (folder / "job.json").write_text(json.dumps(job))
-    blender("tests/cycles_reference.py", folder)
-    return hdri, lambda name: torch.from_numpy(read_linear(folder / f"{name}.exr"))
-
-
 def mismatch(ours, reference):
     return float((ours - reference).abs().sum() / reference.sum())
 
@@ -126,3 +109,13 @@ def test_balls_match_cycles(cycles, name, render, angle):
     )
     assert mismatch(right[:, inner], reference) < 0.012
     assert mismatch(wrong[:, inner], reference) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("finish", "tolerance"), [("diffuse", 0.012), ("matte", 0.025), ("glossy", 0.02)]
+)
+def test_the_measuring_balls_match_cycles(cycles, finish, tolerance):
+    hdri, rendered = cycles
+    inner = (pixel_centres(64, 64) - 0.5).norm(dim=0) < 0.46
+    ours = render_finishes(hdri, TILTED, 64)[finish]
+    assert mismatch(ours[:, inner], rendered(f"{finish}0")[:, inner]) < tolerance

@@ -13,16 +13,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from limo.balls.spot import Spot, cut_out
+from limo.balls.crops import cut_out
+from limo.balls.spot import Spot
 from limo.geometry.camera import Lens
 from limo.media.plate import Picture, develop
 from limo.options import Mark
 
-FOUND, KEPT = 0.6, 0.4  # Scores that a new ball, and one already followed, must reach.
-_SEARCH_SIDE = 1024
-_RADII = 10 * 2 ** (np.arange(8) / 8)  # Pixels, at each halving of the picture.
+FOUND, KEPT = 0.35, 0.2  # Scores that a new ball, and one already followed, must reach.
+_SEARCH_SIDE = 960
+_RADII = 14 * 2 ** (np.arange(8) / 8)  # Pixels, at each halving of the picture.
 _CANDIDATES = 12
-_SMOOTH = 0.022  # A grey ball's detail, in log luminance, stays under this.
+_OUTSIDE = 0.8  # How much contrast just outside a circle counts against it.
+_SMOOTH = 0.04  # A grey ball's detail, in log luminance, stays under this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ def find_balls(picture: Picture, lens: Lens) -> dict[str, Spot]:
     while min(logs.shape[:2]) > 2 * _RADII[0]:
         height, width = logs.shape[:2]
         for radius, scores in zip(_RADII, _ring_scores(_edges(logs), tuple(_RADII)), strict=True):
-            peaks = (scores == cv2.dilate(scores, np.ones((9, 9)))) & (scores > KEPT)
+            peaks = (scores == cv2.dilate(scores, np.ones((9, 9)))) & (scores > 0.35)
             circles += [
                 (
                     scores[y, x] + 0.05 * np.log2(radius / width),
@@ -57,12 +59,13 @@ def find_balls(picture: Picture, lens: Lens) -> dict[str, Spot]:
     sightings = [refine(picture, lens, Spot.of(mark, lens), 0.15) for mark in marks]
     best: dict[str, Spot] = {}
     for sighting in sorted(sightings, key=lambda s: -s.score - 0.05 * np.log2(s.spot.angle)):
-        apart = all(
-            _gap(sighting.spot, other) > 0.45 * (sighting.spot.angle + other.angle)
+        spot = sighting.spot  # A crew's two balls are of about one size.
+        clashes = (
+            spot.overlaps(other) or not 0.4 < spot.angle / other.angle < 2.5
             for other in best.values()
         )
-        if sighting.score > FOUND and apart:
-            best.setdefault(sighting.material, sighting.spot)
+        if sighting.score > FOUND and not any(clashes):
+            best.setdefault(sighting.material, spot)
     return best
 
 
@@ -79,43 +82,57 @@ def refine(picture: Picture, lens: Lens, spot: Spot, slack: float) -> Sighting:
         distance <= slack + 0.03, _ring_scores(edges, tuple(radii)) - 0.05 * distance, -1
     )
     index, y, x = np.unravel_index(scores.argmax(), scores.shape)
-    spot, score = (
-        spot.moved(offsets[x] / radius, offsets[y] / radius, radii[index] / radius),
-        scores.max(),
-    )
-    for radius, span in ((min(native, 40), 0.12), (min(native, 128), 0.04)):
-        spot = _fit_outline(picture, lens, spot, max(radius, 16), span)
-    return Sighting(spot, float(score), _material(picture, lens, spot))
+    spot = spot.moved(offsets[x] / radius, offsets[y] / radius, radii[index] / radius)
+    spot, score = _fit_outline(picture, lens, spot, float(np.clip(native, 16, 40)), 0.16)
+    if native > 40:
+        spot, _ = _fit_outline(picture, lens, spot, min(native, 160), 0.04)
+    return Sighting(spot, score, _material(picture, lens, spot))
 
 
-def _fit_outline(picture: Picture, lens: Lens, spot: Spot, radius: float, span: float) -> Spot:
-    """Climb to the circle with the most contrast across it."""
-    size = 2 * round(radius * 1.25)
+def _fit_outline(
+    picture: Picture, lens: Lens, spot: Spot, radius: float, span: float
+) -> tuple[Spot, float]:
+    """Climb to the circle with the most contrast across it, and score it.
+
+    Contrast just outside counts against a circle: a chrome ball has rings inside its outline too.
+    """
+    size = 2 * round(radius * (1 + span) + 8)
     logs = _logs(cut_out(picture, lens, spot, size, size / 2 / radius))
     turns = np.linspace(0, 2 * np.pi, 180, endpoint=False)
-    steps = np.linspace(-1, 1, 49) * (span + 2 / radius)
-    spokes = np.stack([np.cos(turns), np.sin(turns)])[..., None] * (1 + steps) * radius
-    rings = (spokes + size / 2 - 0.5).astype(np.float32)
-    slopes = [cv2.Sobel(logs, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+    steps = np.arange(-span * radius - 2, span * radius + 6, 0.25)  # Pixels from the outline.
+    basis = np.stack([np.cos(turns), np.sin(turns), np.ones_like(turns)])
+    rings = (basis[:2, :, None] * (radius + steps) + size / 2 - 0.5).astype(np.float32)
+    slopes = [cv2.Scharr(logs, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1))]
     x, y = (cv2.remap(slope, rings[0], rings[1], cv2.INTER_CUBIC) for slope in slopes)
-    cos, sin = np.cos(turns)[:, None, None], np.sin(turns)[:, None, None]
+    cos, sin = basis[:2, :, None, None]
     across, along = (np.linalg.norm(v, axis=2) for v in (x * cos + y * sin, y * cos - x * sin))
-    contrast = np.sqrt(across) - np.sqrt(along)
-    # A circle that has moved and grown a little is a sinusoid in these polar coordinates.
-    basis, best = np.stack([np.cos(turns), np.sin(turns), np.ones_like(turns)]), np.zeros(3)
-    trials = np.stack(np.meshgrid(*[np.arange(-3, 4)] * 3), -1).reshape(-1, 3)
-    for stride in span / 3 * np.array([1, 0.4, 0.15, 0.05]):
-        paths = best + trials * stride
-        columns = ((paths @ basis - steps[0]) / (steps[1] - steps[0])).astype(np.float32)
+
+    def along_paths(values: NDArray[Any], paths: NDArray[Any]) -> NDArray[Any]:
+        """A circle that has moved and grown a little is a sinusoid in polar coordinates."""
+        columns = ((paths @ basis - steps[0]) * 4).astype(np.float32)
         rows = np.broadcast_to(np.arange(len(turns), dtype=np.float32), columns.shape).copy()
-        totals = cv2.remap(contrast.astype(np.float32), columns, rows, cv2.INTER_LINEAR).sum(1)
-        best = paths[totals.argmax()]
-    return spot.moved(best[0], best[1], 1 + best[2])
+        return cv2.remap(values.astype(np.float32), columns, rows, cv2.INTER_LINEAR).mean(1)
+
+    contrast, best = np.sqrt(across) - np.sqrt(along), np.zeros(3)
+    trials = np.stack(np.meshgrid(*[np.arange(-4, 5)] * 3), -1).reshape(-1, 3)
+    for stride in span * radius / 4 * np.array([1, 0.3, 0.08]):
+        paths = best + trials * stride
+        outside = along_paths(contrast, paths + np.array([0, 0, 2.5]))
+        best = paths[(along_paths(contrast, paths) - _OUTSIDE * outside).argmax()]
+    # Only an edge within a few degrees of the circle's own direction counts here.
+    aligned = across**2 / (across**2 + 16 * along**2 + 0.015**2)
+    on, outside = along_paths(aligned, best + np.array([[0, 0, 0], [0, 0, 3.5]]))
+    # A blurred blob is round too, but it has no edge.
+    step, beyond = along_paths(np.sqrt(across), best + np.array([[0, 0, 0], [0, 0, 3.5]]))
+    right, down, growth = best / radius
+    sharpness = min(4 * (1 - beyond / (step + 1e-9)), 1)
+    return spot.moved(right, down, 1 + growth), float(max(on - outside, 0) * sharpness)
 
 
 def _material(picture: Picture, lens: Lens, spot: Spot) -> str:
     logs = _logs(cut_out(picture, lens, spot, 32, 0.62))
-    detail = np.abs(logs - cv2.GaussianBlur(logs, (0, 0), 2))[3:-3, 3:-3].mean()
+    detail = np.abs(logs - cv2.GaussianBlur(logs, (0, 0), 2))[3:-3, 3:-3]
+    detail = np.quantile(detail, 0.6)  # A grey ball may have a glint.
     return "diffuse" if detail < _SMOOTH else "mirror"
 
 
@@ -152,7 +169,3 @@ def _ring(radius: float) -> NDArray[np.float32]:
 def _same(first: Mark, second: Mark, lens: Lens) -> bool:
     gap = np.hypot(first.u - second.u, (first.v - second.v) / lens.aspect)
     return bool(gap < 0.3 * first.radius and 0.85 < first.radius / second.radius < 1.18)
-
-
-def _gap(first: Spot, second: Spot) -> float:
-    return float(np.degrees(np.arccos(np.clip(first.direction @ second.direction, -1, 1))))

@@ -16,7 +16,7 @@ NAMES = {"mirror": "chrome", "diffuse": "grey"}
 
 class Follower:
     def __init__(self, source: Path, marks: dict[str, Mark | None]) -> None:
-        """A material without a mark must be found. With no materials, whichever are found count."""
+        """A material without a mark counts if such a ball is found."""
         self._source, self._marks = source, marks
         self._spots: dict[str, Spot] = {}
         self._motion: dict[str, np.ndarray] = {}
@@ -42,26 +42,26 @@ class Follower:
         return dict(self._spots)
 
     def _start(self, picture: Picture, lens: Lens) -> dict[str, Spot]:
-        found = {} if self._marks and all(self._marks.values()) else find_balls(picture, lens)
-        if not self._marks and not found:
-            raise InputError(self._source, "no ball was found; mark one with --chrome or --grey")
-        spots = {}
-        for material, mark in (self._marks or dict.fromkeys(found)).items():
+        found = {} if all(self._marks.values()) else find_balls(picture, lens)
+        marked = {}
+        for material, mark in self._marks.items():
             if mark:
                 sighting = refine(picture, lens, Spot.of(mark, lens), 0.25)
                 if sighting.score < KEPT or not _clear_of_edges(mark, lens):
                     self._unconfirmed.add(material)
-                spots[material] = (
+                marked[material] = (
                     Spot.of(mark, lens) if material in self._unconfirmed else sighting.spot
                 )
-            elif material in found:
-                spots[material] = found[material]
-            else:
-                name = NAMES[material]
-                raise InputError(
-                    self._source, f"no {name} ball was found; mark it with --{name} U,V,R"
-                )
-        return spots
+        others = {
+            material: spot
+            for material, spot in found.items()
+            if material in self._marks and not any(map(spot.overlaps, marked.values()))
+        }
+        if not (marked or others):
+            raise InputError(
+                self._source, "no ball was found; mark one with --chrome or --grey U,V,R"
+            )
+        return others | marked
 
     def _step(self, material: str, picture: Picture, lens: Lens) -> bool:
         last = self._spots[material]

@@ -15,6 +15,7 @@ from limo.shot import read_cameras
 from limo.spheres import Brackets
 
 USUAL_FOV = 40.0
+_MARGIN = 2.5  # A lens blurs the outline, and a fit misses it a little.
 
 
 class Framing:
@@ -46,9 +47,6 @@ class Framing:
         """One frame, from [S, S, 3] crops. The angle is rounded, so that frames share geometry."""
         images = torch.from_numpy(np.stack(crops).transpose(0, 3, 1, 2).copy()).clamp_(0, 1)
         ball = Ball(len(crops[0]), len(crops[0]), round(4 * spot.angle) / 4)
-        return Brackets(ball, (camera.rotation @ spot.rotation)[None], evs, images[None], albedo)
-
-
-def crop_size(spot: Spot, lens: Lens, picture: Picture) -> int:
-    """About the ball's own size in pixels."""
-    return int(np.clip(round(2 * spot.mark(lens).radius * picture.pixels.shape[1]), 32, 768))
+        return Brackets(
+            ball, (camera.rotation @ spot.rotation)[None], evs, images[None], albedo, _MARGIN
+        )

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 import torch
 
+from limo.balls.crops import crop_size, cut_exposure, reconcile
 from limo.balls.finding import KEPT, find_balls, refine
 from limo.balls.following import Follower
-from limo.balls.framing import Framing, crop_size
+from limo.balls.framing import Framing
 from limo.balls.layouts import Layout
-from limo.balls.spot import Spot, cut_out
+from limo.balls.spot import Spot
 from limo.errors import InputError
 from limo.geometry.camera import Lens
 from limo.media.plate import Picture
@@ -46,8 +47,12 @@ class InpaintedFrames:
             size = size or crop_size(spot, camera.lens, first)
             balls = {}
             for material, own in evs.items():
-                crops = [cut_out(pictures[material, ev], camera.lens, spot, size) for ev in own]
-                balls[material] = self._framing.brackets(camera, spot, own, crops, 1)
+                crops = [
+                    cut_exposure(pictures[material, ev], camera.lens, spot, size) for ev in own
+                ]
+                balls[material] = self._framing.brackets(
+                    camera, spot, own, reconcile(crops, own), 1
+                )
             yield Spheres.of([number], balls).to(device)
 
     def _locate(self, pictures: dict[str, Picture], lens: Lens, file: Path) -> Spot:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from limo.balls.crops import Image, crop_size, cut_exposure, cut_out, reconcile, white
 from limo.balls.following import NAMES, Follower
-from limo.balls.framing import Framing, crop_size
+from limo.balls.framing import Framing
 from limo.balls.response import fit_response
-from limo.balls.spot import Spot, cut_out
+from limo.balls.spot import Spot
 from limo.geometry.camera import Camera
 from limo.media import colour
 from limo.media.align import displacement
@@ -22,7 +22,7 @@ from limo.options import BallOptions, Time
 from limo.progress import SILENT, Progress
 from limo.spheres import Brackets, Spheres
 
-_HDR_EXPOSURES = tuple(range(0, -25, -4))
+_HDR_EXPOSURES = (0.0, -4.0, -8.0, -12.0, -16.0, -20.0)
 _ALIGN_RADIUS, _ALIGN_SLACK = 96, 24  # Brackets may be a quarter of the ball's radius apart.
 
 
@@ -60,12 +60,10 @@ class Photographs:
                 sizes = self._announce(spots, camera, picture)
             balls = {}
             for material, spot in spots.items():
-                crop = cut_out(picture, camera.lens, spot, sizes[material])
+                evs: tuple[float, ...] = (-math.log2(white(picture)),)
+                crops = reconcile([cut_exposure(picture, camera.lens, spot, sizes[material])], evs)
                 if picture.pixels.dtype.kind == "f":
-                    top, evs = 1.0, tuple(map(float, _HDR_EXPOSURES))
-                else:  # Log and HDR video clip far above 1.
-                    top, evs = _white(picture), (-math.log2(_white(picture)),)
-                crops = [crop / top * 2 ** (ev - evs[0]) for ev in evs]
+                    evs, crops = _HDR_EXPOSURES, [crops[0] * 2**ev for ev in _HDR_EXPOSURES]
                 balls[material] = self._brackets(material, camera, spot, evs, crops)
             yield (held := Spheres.of([number], balls))
         if hidden:
@@ -77,19 +75,19 @@ class Photographs:
         order = sorted(self._stops, key=lambda number: -self._stops[number])
         middle = next(index for index, number in enumerate(order) if self._stops[number] == 0)
         (picture,) = self._footage.pictures([order[middle]])
-        camera, white = self._framing.camera(1, picture), _white(picture)
+        camera, top = self._framing.camera(1, picture), white(picture)
         spots = self._follower().follow(picture, camera.lens) or {}
         sizes = self._announce(spots, camera, picture)
         reach = 1 + 2 * _ALIGN_SLACK / _ALIGN_RADIUS
 
-        def surroundings(picture: Picture, spot: Spot) -> NDArray[np.float32]:
+        def surroundings(picture: Picture, spot: Spot) -> Image:
             size = round(2 * _ALIGN_RADIUS * reach)
-            return cut_out(picture, camera.lens, spot, size, reach).mean(2) / white
+            return cut_out(picture, camera.lens, spot, size, reach).mean(2) / top
 
-        crops: dict[str, dict[int, NDArray[np.float32]]] = {material: {} for material in spots}
+        crops: dict[str, dict[int, Image]] = {material: {} for material in spots}
         for outward in (order[middle:], order[middle::-1]):
             places = dict(spots)
-            last: dict[str, tuple[float, NDArray[np.float32]]] = {}
+            last: dict[str, tuple[float, Image]] = {}
             for number in outward:
                 (picture,) = self._footage.pictures([number])
                 for material, spot in places.items():
@@ -102,20 +100,20 @@ class Photographs:
                             x / _ALIGN_RADIUS, y / _ALIGN_RADIUS, 1
                         )
                     last[material] = (self._stops[number], surroundings(picture, spot))
-                    crops[material][number] = (
-                        cut_out(picture, camera.lens, spot, sizes[material]) / white
+                    crops[material][number] = cut_exposure(
+                        picture, camera.lens, spot, sizes[material]
                     )
 
-        evs = tuple(self._stops[number] - math.log2(white) for number in order)
+        evs = tuple(self._stops[number] - math.log2(top) for number in order)
         stacks = {
             material: [found[number] for number in order] for material, found in crops.items()
         }
         if picture.space == colour.SRGB and picture.pixels.dtype.kind == "u":
-            correct = fit_response(stacks.get("mirror") or stacks["diffuse"], evs)
-            top = float(correct(np.ones(1, np.float32))[0])
-            stacks = {m: [correct(crop) / top for crop in stack] for m, stack in stacks.items()}
-            evs = tuple(ev - math.log2(top) for ev in evs)
-        balls = {m: self._brackets(m, camera, spots[m], evs, stack) for m, stack in stacks.items()}
+            stacks, evs = _without_tone_curve(stacks, evs)
+        balls = {
+            m: self._brackets(m, camera, spots[m], evs, reconcile(s, evs))
+            for m, s in stacks.items()
+        }
         return Spheres.of([1], balls)
 
     def _follower(self, number: int | None = None) -> Follower:
@@ -134,21 +132,28 @@ class Photographs:
         camera: Camera,
         spot: Spot,
         evs: tuple[float, ...],
-        crops: list[NDArray[np.float32]],
+        crops: list[Image],
     ) -> Brackets:
         albedo = self._options.reflectance if material == "mirror" else self._options.albedo
         return self._framing.brackets(camera, spot, evs, crops, albedo)
 
 
-def _shift(
-    before: NDArray[np.float32], after: NDArray[np.float32], stops: float
-) -> tuple[float, float]:
+def _without_tone_curve(
+    stacks: dict[str, list[Image]], evs: tuple[float, ...]
+) -> tuple[dict[str, list[Image]], tuple[float, ...]]:
+    correct = fit_response(
+        [crop[..., :3] for crop in stacks.get("mirror") or stacks["diffuse"]], evs
+    )
+    top = float(correct(np.ones(1, np.float32))[0])
+    corrected = {
+        material: [np.dstack([correct(crop[..., :3]) / top, crop[..., 3:]]) for crop in stack]
+        for material, stack in stacks.items()
+    }
+    return corrected, tuple(ev - math.log2(top) for ev in evs)
+
+
+def _shift(before: Image, after: Image, stops: float) -> tuple[float, float]:
     if stops > 0:
         return displacement(before, after, stops, _ALIGN_SLACK)
     right, down = displacement(after, before, -stops, _ALIGN_SLACK)
     return -right, -down
-
-
-def _white(picture: Picture) -> float:
-    """The linear value at which the picture clips."""
-    return float(colour.to_linear(np.ones((1, 1, 3), np.float32), picture.space).min())

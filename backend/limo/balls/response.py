@@ -4,9 +4,8 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-Image = NDArray[np.float32]
+from limo.balls.crops import Image
 
 _KNOTS = np.log([0.002, 0.006, 0.018, 0.06, 0.18, 0.35, 0.6, 0.85])
 _ANCHOR = 4  # Mid grey keeps its value, so the map matches the photo's exposure.

@@ -1,10 +1,9 @@
-"""Where a ball is in a picture, and its crop as a camera looking straight at it would take it."""
+"""Where a ball is in a picture."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from limo.geometry.camera import Lens, Pinhole
 from limo.geometry.projection import pixel_centres
 from limo.geometry.rotation import Array, turned_toward
-from limo.media.colour import to_linear
-from limo.media.plate import Picture, codes_if_clipped, finite
 from limo.options import Mark
 
 
@@ -48,6 +45,13 @@ class Spot:
         radius = np.hypot(*((rim - centre) / [[1], [lens.aspect]])).mean()
         return Mark(float(centre[0, 0]), float(centre[1, 0]), float(radius))
 
+    def gap(self, other: "Spot") -> float:
+        """Degrees between the two centres."""
+        return math.degrees(math.acos(np.clip(self.direction @ other.direction, -1, 1)))
+
+    def overlaps(self, other: "Spot") -> bool:
+        return self.gap(other) < 0.45 * (self.angle + other.angle)
+
     def moved(self, right: float, down: float, scale: float) -> "Spot":
         """By radii, within its own crop."""
         direction = self.rotation @ [right * self.slope, -down * self.slope, -1]
@@ -60,31 +64,3 @@ class Spot:
         across = (pixel_centres(size, size, torch.float64) * 2 - 1) * reach * self.slope
         rays = torch.stack([across[0], -across[1], -torch.ones_like(across[0])]).flatten(1)
         return lens.project(torch.from_numpy(self.rotation) @ rays).view(2, size, size).numpy()
-
-
-def cut_out(
-    picture: Picture, lens: Lens, spot: Spot, size: int, reach: float = 1
-) -> NDArray[np.float32]:
-    """A [size, size, 3] linear crop. What any clipped pixel touches reads as clipped."""
-    height, width = picture.pixels.shape[:2]
-    where = spot.positions(lens, size, reach).transpose(1, 2, 0) * [width, height]
-    low = np.clip(where.min((0, 1)) - 2, 0, [width - 2, height - 2]).astype(int)
-    high = np.clip(where.max((0, 1)) + 3, low + 2, [width, height]).astype(int)
-    region = np.ascontiguousarray(picture.pixels[low[1] : high[1], low[0] : high[0]])
-    linear = finite(to_linear(region, picture.space))
-    codes = codes_if_clipped(region) if region.dtype.kind == "u" else None
-    blown = None if codes is None else (codes >= 253).astype(np.float32)
-    step = np.linalg.norm(where[size // 2, size // 2] - where[size // 2, size // 2 - 1])
-    shape = np.maximum(np.round((high - low) / max(step, 1)), 2).astype(int)
-    grid = ((where - low) * shape / (high - low) - 0.5).astype(np.float32)
-
-    def resampled(image: NDArray[Any]) -> NDArray[Any]:
-        small = cv2.resize(image, shape.tolist(), interpolation=cv2.INTER_AREA)
-        return cv2.remap(
-            small, grid[..., 0], grid[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
-
-    crop = resampled(linear)
-    if blown is not None and blown.any():
-        crop = np.where(resampled(blown) > 0.02, np.maximum(crop, linear.max((0, 1))), crop)
-    return crop

@@ -10,7 +10,7 @@ from limo.cli.shared import ProgressStyle
 from limo.errors import InputError
 from limo.options import BallOptions, Device, FuseOptions, MapOptions, Mark, Solver, Time
 
-_MARK = "U,V,R|find"
+_MARK = "U,V,R|auto|none"
 
 
 def fuse(
@@ -28,7 +28,7 @@ def fuse(
     progress: shared.ProgressOption = ProgressStyle.BAR,
 ) -> None:
     """Fuse exposures of mirror and diffuse balls into HDRIs."""
-    mark = _parse_mark("--ball", ball or "find")
+    mark = _parse_mark("--ball", ball or "auto")
     options = FuseOptions(
         time=time, solver=solver, width=width, device=device, shot=shot, fov=fov, ball=mark
     )
@@ -42,11 +42,9 @@ def balls(
     footage: Annotated[Path, Argument(help="Bracketed photos, one HDR photo, or a clip.")],
     output: shared.Output,
     chrome: Annotated[
-        str | None, Option(metavar=_MARK, help="Its centre in 0..1 and radius in widths, roughly.")
-    ] = None,
-    grey: Annotated[
-        str | None, Option(metavar=_MARK, help="Likewise. With neither, both are looked for.")
-    ] = None,
+        str, Option(metavar=_MARK, help="Roughly its centre in 0..1, and its radius in widths.")
+    ] = "auto",
+    grey: Annotated[str, Option(metavar=_MARK, help="Likewise. auto: if one is found.")] = "auto",
     reflectance: Annotated[float, Option(help="Of the chrome ball.")] = BallOptions.reflectance,
     albedo: Annotated[float, Option(help="Of the grey ball.")] = BallOptions.albedo,
     fov: Annotated[float | None, Option(metavar="DEG", help="Horizontal; else from EXIF.")] = None,
@@ -63,7 +61,9 @@ def balls(
     """Measure the light with a photographed chrome ball, grey ball or both."""
     given = (("mirror", "--chrome", chrome), ("diffuse", "--grey", grey))
     options = BallOptions(
-        marks={material: _parse_mark(name, text) for material, name, text in given if text},
+        marks={
+            material: _parse_mark(name, text) for material, name, text in given if text != "none"
+        },
         reflectance=reflectance,
         albedo=albedo,
         fov=fov,
@@ -98,7 +98,7 @@ def convert(
 
 
 def _parse_mark(option: str, text: str) -> Mark | None:
-    if text == "find":
+    if text == "auto":
         return None
     try:
         mark = Mark(*map(float, text.split(",")))

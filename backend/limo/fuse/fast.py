@@ -14,9 +14,10 @@ from limo.fuse.fit import Prior, fit_diffuse
 from limo.fuse.rim import unwrap
 from limo.geometry.equirect import Equirect, enlarge
 from limo.geometry.resample import reproject
-from limo.spheres import Spheres
+from limo.spheres import Brackets, Spheres
 
-_WITH_MIRROR, _WITHOUT_MIRROR = Prior(32, 1e-2), Prior(192, 2e-5)
+_SMOOTH, _LOOSE = Prior(32, 1e-2), Prior(128, 2e-5)
+_LIKELY = 2.0  # Times the mean: where a loose fit of the diffuse ball alone suggests a light.
 
 
 def solve(spheres: Spheres, width: int = 512) -> Tensor:
@@ -27,14 +28,14 @@ def solve(spheres: Spheres, width: int = 512) -> Tensor:
     if mirror:
         maps = unwrap(merged["mirror"].radiance, mirror, grid)
         if diffuse and (bounds := merged["mirror"].unsure) is not None:
+            # Where one channel is clipped, compression may have pulled the others just under.
+            bounds = torch.maximum(bounds, 0.01 * bounds.amax(1, keepdim=True))
             unsure = reproject(
                 bounds * mirror.ball.inside(bounds.device), mirror.ball, grid, mirror.rotations
             )
     else:
         assert diffuse
-        radiance = merged["diffuse"].radiance
-        mean = radiance[..., diffuse.ball.inside(radiance.device)].mean(-1)
-        maps = mean[..., None, None].repeat(1, 1, grid.height, grid.width)
+        maps, unsure = _without_mirror(diffuse, merged["diffuse"], grid)
     known = None
     if spheres.seen:
         guessed = 1 - spheres.seen.weight
@@ -43,8 +44,7 @@ def solve(spheres: Spheres, width: int = 512) -> Tensor:
         unsure = None if unsure is None else unsure * guessed
     mismatch = None
     if diffuse:
-        prior = _WITH_MIRROR if mirror else _WITHOUT_MIRROR
-        fit = fit_diffuse(diffuse, merged["diffuse"], maps, unsure, known, prior)
+        fit = fit_diffuse(diffuse, merged["diffuse"], maps, unsure, known, _SMOOTH)
         maps *= enlarge(fit.gain, width)
         if unsure is not None:
             maps.addcmul_(unsure, F.interpolate(fit.extra, maps.shape[-2:]))
@@ -52,6 +52,20 @@ def solve(spheres: Spheres, width: int = 512) -> Tensor:
     if known is not None:
         return maps.add_(known)
     return maps.mul_(_level(merged, mismatch)[..., None, None])
+
+
+def _without_mirror(diffuse: Brackets, merged: Merged, grid: Equirect) -> tuple[Tensor, Tensor]:
+    """An even glow at the level of the ball's shadow, and where lights may be on top of it.
+
+    A smooth map alone could only sharpen a shadow's edge with a false light on the far side.
+    """
+    values = merged.radiance[..., diffuse.ball.inside(merged.radiance.device)]
+    even = values.new_ones(grid.height, grid.width)
+    rough = fit_diffuse(
+        diffuse, merged, values.mean(-1)[..., None, None] * even, None, None, _LOOSE
+    )
+    likely = (rough.gain.amax(1, keepdim=True) > _LIKELY).float().expand(-1, 3, -1, -1)
+    return values.quantile(0.2, -1)[..., None, None] * even, F.interpolate(likely, even.shape)
 
 
 def _level(merged: dict[str, Merged], mismatch: Tensor | None) -> Tensor:

@@ -16,11 +16,11 @@ from limo.nnls import nnls
 from limo.spheres import Brackets
 
 _FACET = math.radians(5)  # The diffuse ball is smooth, so it is averaged over patches this wide.
-_OUTLINE = 1.0  # Pixels at its edge that the background leaks into.
 # Ridges weigh against a mean squared relative error.
 _LIGHT_RIDGE = 1e-6
 _NUDGE_RIDGE = 1e-5  # Per square degree.
 _NUDGED = 4
+_CLEAN = 0.003  # The misfit of a ball that has no fault but its 8 bits.
 _COMMON = 0.1  # How firmly the mean gain is held at 1, against how firmly lobes hold together.
 
 
@@ -72,8 +72,9 @@ def fit_diffuse(
         # The systems are tiny but ill-conditioned: double precision, which MPS lacks.
         design = (columns * weight[..., None]).cpu().double()
         target = ((observed * weight).cpu().double()[..., None, :] @ design)[..., 0, :]
-        target[..., :count] += _COMMON * prior.stiffness / count
         gram = design.mT @ design + ridge.cpu().double().diag_embed()
+        # Lobes are held to their mean, and that to 1, so a dim mirror brightens all round.
+        target[..., :count] += _COMMON * prior.stiffness / count
         gram[..., :count, :count] -= (1 - _COMMON) * prior.stiffness / count**2
         start = None if free is None else free.flatten(0, 1).cpu()
         found = nnls(gram.flatten(0, 1), target.flatten(0, 1), start)
@@ -87,7 +88,11 @@ def fit_diffuse(
     # lie a little off the mirror's pixel, which would otherwise be mistaken for a change of power.
     solution = solve(columns, ridge)
     gain, extra = on_cells(solution)
-    ridge[..., lights] /= 1 + solution[..., lights] ** 2
+    misfit = ((columns @ solution[..., None])[..., 0] - observed) / (observed + 0.25 * level)
+    sound = torch.where(trust > 1e-3, misfit.abs(), torch.nan).cpu()
+    noise = sound.nanmedian(-1, keepdim=True).values.nan_to_num().to(maps.device)
+    weight = weight / (1 + (misfit / (4 * noise + 0.05)) ** 4).sqrt()  # A glint, or a stick.
+    ridge[..., lights] *= (1 + (noise / _CLEAN) ** 2) / (1 + solution[..., lights] ** 2)
     nudges = _nudges(normals, vectors * gain[:, :, None] + clipped * extra[:, :, None])
     solution = solve(
         torch.cat([columns, nudges], -1),
@@ -118,7 +123,7 @@ def _nudges(normals: Tensor, vectors: Tensor) -> Tensor:
 
 def _observe(diffuse: Brackets, merged: Merged) -> tuple[Tensor, Tensor, Tensor]:
     """[T, 3, N] world normals, radiance and trust, for the facets of the diffuse ball."""
-    facet, count, normals = _facets(diffuse.ball, merged.radiance.device)
+    facet, count, normals = _facets(diffuse.ball, diffuse.margin, merged.radiance.device)
 
     def means(values: Tensor) -> Tensor:
         flat = values.flatten(2)
@@ -135,7 +140,7 @@ def _observe(diffuse: Brackets, merged: Merged) -> tuple[Tensor, Tensor, Tensor]
 
 
 @lru_cache(maxsize=8)
-def _facets(ball: Ball, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+def _facets(ball: Ball, margin: float, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """Each pixel's facet, from 1, with 0 off the ball; the facets' pixel counts and normals.
 
     Facets are even in the normal's angle, so the rim, which alone sees back light, has many.
@@ -144,7 +149,7 @@ def _facets(ball: Ball, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     ring = (normals[2].clamp(0, 1).acos() / _FACET).floor()
     around = (math.tau / _FACET * ((ring + 0.5) * _FACET).sin()).ceil()
     sector = ((torch.atan2(normals[1], normals[0]) / math.tau + 0.5) * around).floor() % around
-    clear = centre_distance(ball.width).flatten() < ball.width / 2 - _OUTLINE
+    clear = centre_distance(ball.width).flatten() < ball.width / 2 - margin
     labels = torch.where(clear, ring * 1000 + sector, -1)
     _, facet, count = labels.unique(return_inverse=True, return_counts=True)
     means = torch.zeros(3, len(count)).index_add_(1, facet, normals) / count

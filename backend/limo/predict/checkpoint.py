@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from limo.errors import InputError
 from limo.files import atomic, require_file
@@ -20,7 +20,7 @@ def save_network(path: Path, network: Network, record: dict[str, Any]) -> None:
     metadata = {"format": FORMAT, "version": str(VERSION), "training": json.dumps(record)}
     tensors = {name: value.cpu().half() for name, value in network.state_dict().items()}
     with atomic(path) as scratch:
-        save_file(tensors, scratch, metadata)
+        scratch.write_bytes(save(tensors, metadata))
 
 
 def load_network(path: Path = BUILTIN) -> Network:
