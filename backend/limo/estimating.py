@@ -16,7 +16,6 @@ from limo.options import EstimateOptions, Solver, Time
 from limo.predict.builtin import BuiltinPredictor
 from limo.predict.cameras import Viewpoint
 from limo.predict.interface import Predictor, Reading
-from limo.predict.tracking import TRACK_SIDE
 from limo.progress import SILENT, Progress
 from limo.results import PREVIEW, staged
 from limo.schemas import ShotFile, ShotFrame
@@ -42,8 +41,8 @@ def estimate_shot(
     sidecar = describe("estimate", shot.footage.path, files, options, wanted)
     with staged(folder, sidecar, progress) as staging:
         predictor: Predictor = BuiltinPredictor(choose_device(options.device), options.checkpoint)
-        reading = predictor.read(shot, options.width, staging.scratch, progress)
         numbers = shot.numbers if options.time == Time.STATIC else wanted
+        reading = predictor.read(shot, numbers, options.width, staging.scratch, progress)
         spheres = reading.spheres(numbers)
         if options.save_spheres:
             spheres = _saving(spheres, shot, numbers, reading, staging.output)
@@ -59,7 +58,7 @@ def estimate_shot(
                     shown[plate.number], reading.viewpoints[plate.number].ball_rotation
                 ),
             ]
-            for plate in shot.footage.plates(TRACK_SIDE, list(shown))
+            for plate in map(reading.plate, shown)
         ]
         write_image(staging.output / PREVIEW, pictures.contact_sheet(rows))
         write_document(staging.output / "cameras.json", _as_shot_file(reading.viewpoints))

@@ -63,7 +63,7 @@ def errors(predictor: Predictor, views: list[Trial], told: bool) -> Iterator[dic
             )
         footage = open_footage(folder, unrelated=True)
         shot = Shot(footage, footage.numbers, tracked if told else {}, unrelated=True)
-        reading = predictor.read(shot, 512, folder, SILENT)
+        reading = predictor.read(shot, shot.numbers, 512, folder, SILENT)
         maps = (hdri for spheres in reading.spheres(shot.numbers) for hdri in solve(spheres))
         for number, (view, hdri) in enumerate(zip(views, maps, strict=True)):
             true, found = view.camera, reading.viewpoints[number].camera

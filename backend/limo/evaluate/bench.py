@@ -44,8 +44,7 @@ def run_bench(
         tables |= measure_fusion(panoramas, device, progress)
     if Part.SPEED in parts:
         scenery = panoramas[0].load() if panoramas else stand_in_panorama()
-        arguments = [f"--device={device.type}", *[f"--checkpoint={checkpoint}"] * bool(checkpoint)]
-        tables |= measure_speed(predictor(), scenery, frames, arguments)
+        tables |= measure_speed(predictor(), scenery, frames, checkpoint)
     if Part.PAPER in parts:
         tables |= measure_against_paper(panoramas, device, progress)
 

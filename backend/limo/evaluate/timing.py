@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,9 @@ import torch
 from torch import Tensor
 
 from limo import tone
+from limo.balls.folder import SphereWriter
 from limo.evaluate.tables import Table
+from limo.evaluate.trial_balls import Faults, exposed, photographed, true_crops
 from limo.fuse import fast, temporal
 from limo.geometry.camera import Lens
 from limo.geometry.rotation import orientation
@@ -32,7 +35,8 @@ from limo.progress import SILENT
 from limo.shot import Shot
 
 _CLIPS = {"locked-off": 0.0, "panning": 0.5}  # Degrees per frame.
-_FUSED_FRAMES = 48
+_SHORT = 1
+_GRAIN = Faults(noise=1)
 
 
 def stand_in_panorama() -> Tensor:
@@ -46,57 +50,66 @@ def stand_in_panorama() -> Tensor:
 
 
 def measure_speed(
-    predictor: BuiltinPredictor, panorama: Tensor, frames: int, arguments: list[str]
+    predictor: BuiltinPredictor, panorama: Tensor, frames: int, checkpoint: Path | None
 ) -> dict[str, Table]:
-    """`arguments` go to each `limo` command. All times are milliseconds."""
+    """All times are milliseconds."""
     stages: Table = {}
     commands: Table = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
-        def limo(command: str, source: Path, *others: str) -> float:
-            output = ["-o", str(folder / "out"), "--progress", "none"]
-            return _process("-m", "limo", command, str(source), *output, *others)
+        def limo(command: str, source: Path) -> float:
+            options = [f"--output={folder / 'out'}", f"--device={predictor.device.type}"]
+            if checkpoint and command == "estimate":
+                options.append(f"--checkpoint={checkpoint}")
+            return _process("-m", "limo", command, str(source), "--progress=none", *options)
+
+        def per_frame(command: str, whole: Path, short: Path, floor: float) -> dict[str, float]:
+            """The difference of two lengths takes the start-up out."""
+            brief, long = (limo(command, source) for source in (short, whole))
+            each = (long - brief) / (frames - _SHORT)
+            floor += _plain_write(folder / "out" / "hdri.0001.exr")
+            return _row(each, floor) | {"start-up": long - each * frames}
 
         for clip, speed in _CLIPS.items():
-            movie = folder / f"{clip}.mp4"
+            movie, short = folder / f"{clip}.mp4", folder / "short.mp4"
             write_movie(movie, _film(panorama, frames, speed))
+            write_movie(short, _film(panorama, _SHORT, speed))
             for stage, elapsed in _stages(predictor, movie, folder).items():
                 stages.setdefault(stage, {})[clip] = elapsed / frames
-            whole = limo("estimate", movie, *arguments)
-            write = _plain_write(folder / "out" / "hdri.0001.exr")
-            floor = _plain_decode(movie) / frames + write
-            commands[f"estimate, {frames} frames of 1080p, {clip}"] = _row(whole / frames, floor)
+            decoding = _plain_decode(movie) / frames
+            commands[f"estimate, 1080p, {clip}"] = per_frame("estimate", movie, short, decoding)
+
+        crops = true_crops(exposed(panorama), 256)
+        for name, count in (("balls", frames), ("few", _SHORT)):
+            writer = SphereWriter(folder / name)
+            for number in range(1, count + 1):
+                writer.add(
+                    replace(photographed([crops], faults=_GRAIN, seed=number), numbers=[number])
+                )
+        reading = milliseconds(lambda: _drain(map(_plain_read, (folder / "balls").iterdir())))
+        commands["fuse, ten 256-pixel balls"] = per_frame(
+            "fuse", folder / "balls", folder / "few", reading / frames
+        )
 
         still = folder / "still.jpg"
         write_image(still, next(iter(_film(panorama, 1, 0))))
         floor = _process("-c", "import torch")
-        commands["estimate, one 1080p still, against importing torch"] = _row(
-            limo("estimate", still, *arguments), floor
-        )
-
-        count = min(frames, _FUSED_FRAMES)
-        limo("estimate", movie, *arguments, "--save-spheres", f"--frames=1-{count}")
-        spheres = (folder / "out" / "spheres").rename(folder / "spheres")
-        reading = milliseconds(lambda: [_plain_read(file) for file in spheres.glob("*.png")])
-        fused = limo("fuse", spheres, *arguments[:1])
-        commands[f"fuse, {count} frames of ten balls"] = _row(
-            fused / count, reading / count + write
-        )
-    return {"Stages (ms per frame)": stages, "Commands (ms per frame, start-up included)": commands}
+        commands["estimate, a whole 1080p still"] = _row(limo("estimate", still), floor)
+    return {"Stages (ms per frame)": stages, f"Commands (ms per frame, over {frames})": commands}
 
 
 def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str, float]:
     """Each stage gets its input ready-made, and runs with nothing else going on."""
     footage = open_footage(movie)
     shot = Shot(footage, footage.numbers)
-    times = {
-        "decode to linear (each pass)": milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))
-    }
+    times = {"decode to linear": milliseconds(lambda: _drain(footage.plates(TRACK_SIDE)))}
     plates = list(footage.plates(TRACK_SIDE))
     footage.plates = lambda side, numbers=None: iter(plates)  # type: ignore[method-assign]
-    times["track motion and light"] = milliseconds(lambda: survey_shot(plates, False, folder))
-    reading = predictor.read(shot, 512, folder, SILENT)
+    times["track motion and light"] = milliseconds(
+        lambda: survey_shot(plates, set(shot.numbers), False, folder)
+    )
+    reading = predictor.read(shot, shot.numbers, 512, folder, SILENT)
     cold, warm = (milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
     times["network and backdrop"], times["inpaint the balls"] = max(cold - warm, 0), warm
     times["solve"] = 0

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from limo.geometry.projection import Projection, sample_clamped
@@ -58,21 +57,29 @@ def resize(maps: Tensor, width: int) -> Tensor:
 
 
 def enlarge(maps: Tensor, width: int) -> Tensor:
-    """Interpolate coarse [T, C, H, W] fields smoothly; their width must divide `width`."""
-    factor = width // maps.shape[-1]
-    wrapped = torch.cat([maps[..., -1:], maps, maps[..., :1]], -1)
-    return F.interpolate(wrapped, scale_factor=factor, mode="bilinear")[..., factor:-factor]
+    """Interpolate coarse [..., H, W] fields linearly."""
+    rows = _tents(maps.shape[-2], width // 2, False, maps.device)
+    return rows @ (maps @ _tents(maps.shape[-1], width, True, maps.device).T)
+
+
+@lru_cache(maxsize=32)
+def _tents(source: int, target: int, wrap: bool, device: torch.device) -> Tensor:
+    """[target, source] weights of linear interpolation."""
+    gap = (
+        (torch.arange(target)[:, None] + 0.5) * source / target - 0.5 - torch.arange(source)
+    ).abs()
+    weights = (1 - (torch.minimum(gap, source - gap) if wrap else gap)).clamp_min(0)
+    return (weights / weights.sum(1, keepdim=True)).to(device)
 
 
 @lru_cache(maxsize=32)
 def _overlaps(source: int, target: int, polar: bool, device: torch.device) -> Tensor:
     """[target, source]: the share of each new row or column that each old one covers."""
-    with torch.inference_mode(False):
-        old, new = (torch.linspace(0, 1, n + 1, dtype=torch.float64) for n in (source, target))
-        if polar:
-            old, new = -(old * math.pi).cos(), -(new * math.pi).cos()
-        overlap = torch.minimum(new[1:, None], old[1:]) - torch.maximum(new[:-1, None], old[:-1])
-        return (overlap.clamp_min(0) / new.diff()[:, None]).float().to(device)
+    old, new = (torch.linspace(0, 1, n + 1, dtype=torch.float64) for n in (source, target))
+    if polar:
+        old, new = -(old * math.pi).cos(), -(new * math.pi).cos()
+    overlap = torch.minimum(new[1:, None], old[1:]) - torch.maximum(new[:-1, None], old[:-1])
+    return (overlap.clamp_min(0) / new.diff()[:, None]).float().to(device)
 
 
 def blur(maps: Tensor, degrees: float) -> Tensor:

@@ -68,7 +68,6 @@ def sample_clamped(images: Tensor, uv: Tensor) -> Tensor:
 
 @lru_cache(maxsize=32)
 def _tables(projection: Projection, device: torch.device) -> tuple[Tensor, Tensor]:
-    with torch.inference_mode(False):  # Training shares the cache.
-        uv = pixel_centres(projection.width, projection.height, torch.float64)
-        directions, solid_angles = projection.directions(uv), projection._solid_angles(uv)
-        return directions.float().to(device), solid_angles.float().to(device)
+    uv = pixel_centres(projection.width, projection.height, torch.float64)
+    directions, solid_angles = projection.directions(uv), projection._solid_angles(uv)
+    return directions.float().to(device), solid_angles.float().to(device)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from limo.geometry.balls import Ball
-from limo.geometry.equirect import Equirect
+from limo.geometry.equirect import Equirect, resize
 from limo.geometry.projection import pixel_centres
 from limo.geometry.resample import reproject
 from limo.geometry.rotation import Array
@@ -19,11 +19,12 @@ def light_vectors(maps: Tensor, cells: Equirect = CELLS) -> Tensor:
     """The integral of radiance times direction over each cell: [..., H, W] to [..., 3, K].
 
     A surface receives the dot product of its normal with a cell's vector. That is exact unless
-    its horizon cuts the cell, and so is exact for a sun however coarse the cells are.
+    its horizon cuts the cell, and so is exact for a sun however coarse the cells are. Their
+    width must divide the maps'.
     """
-    by_column, by_row = _moments(Equirect.of(maps), cells, maps.device)
-    strips = (maps @ by_column).unflatten(-1, (3, cells.width)).movedim(-2, -3)
-    return (by_row @ strips).flatten(-2)
+    by_row, by_column = _moments(Equirect.of(maps), cells, maps.device)
+    strips = (by_row @ maps.unflatten(-2, (cells.height, -1))).unflatten(-1, (cells.width, -1))
+    return (strips * by_column).sum(-1).transpose(-3, -2).flatten(-2)
 
 
 def shade(vectors: Tensor, normals: Tensor) -> Tensor:
@@ -38,7 +39,7 @@ def shade(vectors: Tensor, normals: Tensor) -> Tensor:
 
 def irradiance(maps: Tensor, normals: Tensor) -> Tensor:
     """Irradiance of [T, C, H, W] maps at [3, N] world normals, finely enough to measure with."""
-    return math.pi * shade(light_vectors(maps, Equirect(128, 64)), normals[None])
+    return math.pi * shade(light_vectors(resize(maps, 1024), Equirect(128, 64)), normals[None])
 
 
 def spread_normals(count: int) -> Tensor:
@@ -67,12 +68,10 @@ def _normals(ball: Ball, device: torch.device) -> Tensor:
 
 @lru_cache(maxsize=16)
 def _moments(grid: Equirect, cells: Equirect, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Direction times solid angle is separable: as [W, 3 * w] and [3, h, H] pooling matrices."""
+    """Direction times solid angle is separable: [h, 3, H / h] by row, [3, w, W / w] by column."""
     x, y, z = grid.pixel_directions()
     ring, band = torch.hypot(x, y), grid.solid_angles()[:, 0]
     around = torch.stack([x[0] / ring[0], y[0] / ring[0], torch.ones(grid.width)])
     along = torch.stack([ring[:, 0], ring[:, 0], z[:, 0]]) * band
-    in_column = torch.eye(cells.width)[torch.arange(grid.width) * cells.width // grid.width]
-    in_row = torch.eye(cells.height)[torch.arange(grid.height) * cells.height // grid.height]
-    by_column = (around.T[:, :, None] * in_column[:, None]).flatten(1)
-    return by_column.to(device), (along[:, None] * in_row.T).to(device)
+    by_row = along.view(3, cells.height, -1).transpose(0, 1).contiguous()
+    return by_row.to(device), around.view(3, cells.width, -1).to(device)

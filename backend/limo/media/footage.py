@@ -37,18 +37,12 @@ class Stills(Footage):
     ) -> None:
         super().__init__(path, files, space)
         self.unrelated = unrelated
-        self._only: dict[int, Plate] = {}  # A lone still is decoded once for both passes.
 
     def plates(self, side: int, numbers: Sequence[int] | None = None) -> Iterator[Plate]:
         def load(number: int) -> tuple[Plate, tuple[int, ...]]:
             picture: Picture = stills.read_picture(self.files[number], self.space)
             return develop(picture, number, side), picture.pixels.shape[1::-1]
 
-        if len(self.numbers) == 1:
-            if side not in self._only:
-                self._only[side] = load(self.numbers[0])[0]
-            yield self._only[side]
-            return
         first = None
         for plate, size in mapped(load, self.numbers if numbers is None else numbers):
             first = first or size

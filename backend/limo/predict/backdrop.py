@@ -72,13 +72,13 @@ def _joined(log_ambient: Tensor, shown: Tensor, seen: Tensor) -> Tensor:
     """Bend the network's coarse map toward the picture's edges, so that no seam shows."""
     width = min(seen.shape[-1] // 32, 8) * 32
     known = resize(seen, width)
-    logs = enlarge(log_ambient[None], width)[0]
+    logs = enlarge(log_ambient, width)
     target = (resize(shown * seen, width) / known.clamp_min(1e-6) + 0.02 * logs.exp()).log()
     target = torch.minimum(target, logs + 2)  # A lamp at the edge is not its surroundings.
     for degrees in (12, 5, 2):
         gap, support = blur(torch.cat([(target - logs) * known, known]), degrees).split(3)
         logs = logs + gap / support.clamp_min(0.5)
-    return resize(enlarge(logs[None], -(-seen.shape[-1] // width) * width)[0].exp(), seen.shape[-1])
+    return enlarge(logs, seen.shape[-1]).exp()
 
 
 def _key_light(

@@ -33,10 +33,12 @@ class BuiltinPredictor:
         self.device = device
         self.model = Model(device, checkpoint)
 
-    def read(self, shot: Shot, width: int, scratch: Path, progress: Progress) -> "BuiltinReading":
-        plates = shot.footage.plates(_plate_side(width), shot.numbers)
+    def read(
+        self, shot: Shot, wanted: Sequence[int], width: int, scratch: Path, progress: Progress
+    ) -> "BuiltinReading":
+        plates = shot.footage.plates(max(TRACK_SIDE, width // 3), shot.numbers)
         plates = progress.track(plates, "Reading the shot", len(shot.numbers))
-        survey = survey_shot(plates, shot.unrelated, scratch)
+        survey = survey_shot(plates, set(wanted), shot.unrelated, scratch)
         return BuiltinReading(self, shot, survey, Equirect(width, width // 2))
 
 
@@ -56,10 +58,12 @@ class BuiltinReading:
         lens = found[0].camera.lens
         self._angle = min(0.3 * lens.fov / max(lens.aspect, 1), 20)
 
+    def plate(self, number: int) -> Plate:
+        return self._survey.plate(self._indices[number])
+
     def spheres(self, numbers: Sequence[int]) -> Iterator[Spheres]:
         mirror, diffuse = (Ball(size, size, self._angle) for size in (_MIRROR, _DIFFUSE))
-        plates = self._shot.footage.plates(_plate_side(self._grid.width), numbers)
-        for batch in batched(plates, _BATCH):
+        for batch in batched(map(self.plate, numbers), _BATCH):
             maps, seen = (
                 torch.stack(parts) for parts in zip(*map(self._frame, batch), strict=True)
             )
@@ -101,7 +105,7 @@ class BuiltinReading:
 
     def _build(self, keys: tuple[int, ...]) -> Backdrop:
         def keyframe(index: int) -> Keyframe:
-            plate = self._survey.keyframe(index)
+            plate = self._survey.plate(index)
             viewpoint = self.viewpoints[plate.number]
             return Keyframe(
                 torch.from_numpy(plate.pixels),
@@ -123,7 +127,3 @@ class BuiltinReading:
     def _nearness(self, plate: Plate, device: torch.device) -> Tensor | None:
         depth = self._shot.depth
         return torch.from_numpy(depth.nearness(plate)).to(device) if depth else None
-
-
-def _plate_side(map_width: int) -> int:
-    return max(TRACK_SIDE, map_width // 3)

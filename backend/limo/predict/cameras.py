@@ -50,13 +50,13 @@ class Viewpoint:
 def find_viewpoints(
     shot: Shot, survey: Survey, guess: Callable[[Plate], CameraGuess]
 ) -> list[Viewpoint]:
-    guess_at = cache(lambda index: guess(survey.keyframe(index)))
+    guess_at = cache(lambda index: guess(survey.plate(index)))
     viewpoints = []
     for take in survey.takes:
         cameras = _cameras(shot, survey, take, guess_at)
         fixed = None
         if shot.probe:
-            fixed = _place(shot.probe, shot, cameras[0], survey.keyframe(take.start))
+            fixed = _place(shot.probe, shot, cameras[0], survey.plate(take.start))
         for index, camera in zip(take, cameras, strict=True):
             entry = shot.tracked.get(shot.numbers[index])
             probe = np.array(entry.probe) if entry and entry.probe else camera.position

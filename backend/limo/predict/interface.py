@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from limo.media.plate import Plate
 from limo.predict.cameras import Viewpoint
 from limo.progress import Progress
 from limo.shot import Shot
@@ -15,10 +16,15 @@ class Reading(Protocol):
 
     viewpoints: dict[int, Viewpoint]  # By frame number.
 
+    def plate(self, number: int) -> Plate:
+        """A wanted frame, as the first pass saw it."""
+
     def spheres(self, numbers: Sequence[int]) -> Iterator[Spheres]:
         """The second pass. A frame's balls never depend on which others are asked for."""
 
 
 class Predictor(Protocol):
-    def read(self, shot: Shot, width: int, scratch: Path, progress: Progress) -> Reading:
-        """The first pass, over every frame, for maps of `width`. Bulky state goes in `scratch`."""
+    def read(
+        self, shot: Shot, wanted: Sequence[int], width: int, scratch: Path, progress: Progress
+    ) -> Reading:
+        """The first pass: every frame is evidence for the `wanted`. It may fill `scratch`."""

@@ -42,7 +42,7 @@ def draw_lights(share: Tensor, shape: Tensor, hidden: Tensor, least: float) -> T
         share = share - taken
         reach, radius = math.radians(55), _SOFT_RADIUS
     glow = blur(share.view(1, CELLS.height, -1) / CELLS.solid_angles(), 15).clamp_min(0)
-    return result + enlarge(glow[None], grid.width)[0] * hidden
+    return result + enlarge(glow, grid.width) * hidden
 
 
 def _disc(grid: Equirect, direction: Tensor, radius: float) -> Tensor:

@@ -1,7 +1,7 @@
-"""The first pass over a shot: its motion, its changes of light, and a few keyframes on disk."""
+"""The first pass over a shot: its motion, its changes of light, and its small plates on disk."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +21,17 @@ class Survey:
 
     steps: list[Step]
     lenses: list[tuple[float, float | None]]  # Each frame's aspect, and its metadata's fov.
-    keyframes: dict[int, Plate]  # Without pixels, which `keyframe` loads.
-    clipping: dict[int, float]  # The clipped share of each keyframe.
+    numbers: list[int]
+    keyframes: dict[int, float]  # With the clipped share of each.
     spells: list[range]  # Runs of frames whose light changes only gradually or all together.
     takes: list[range]  # Runs of frames between cuts.
     folder: Path
 
-    def keyframe(self, index: int) -> Plate:
-        return replace(self.keyframes[index], pixels=np.load(self.folder / f"{index}.npy"))
+    def plate(self, index: int) -> Plate:
+        """A keyframe, or a frame that was asked for."""
+        return Plate(
+            self.numbers[index], np.load(self.folder / f"{index}.npy"), *self.lenses[index]
+        )
 
     def keyframes_in(self, run: range) -> list[int]:
         return [index for index in run if index in self.keyframes]
@@ -44,7 +47,7 @@ class Survey:
             own = keys[members].tolist()
             # The first keyframe of each new view, a few over time, and the most clipped one.
             _, views = np.unique(travel[members] // (0.9 * _STRIDE), return_index=True)
-            glaring = max(own, key=lambda index: self.clipping[index])
+            glaring = max(own, key=lambda index: self.keyframes[index])
             chapters.append(sorted({*keys[members][views].tolist(), *evenly(own, 6), glaring}))
         return chapters
 
@@ -54,17 +57,18 @@ def evenly(items: list[int], count: int) -> list[int]:
     return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, count).round().astype(int))]
 
 
-def survey_shot(plates: Iterable[Plate], unrelated: bool, folder: Path) -> Survey:
+def survey_shot(
+    plates: Iterable[Plate], wanted: Container[int], unrelated: bool, folder: Path
+) -> Survey:
+    """The `wanted` frame numbers are kept too, as reading them back beats decoding them again."""
     steps: list[Step] = []
-    lenses = []
-    keyframes: dict[int, Plate] = {}
-    clipping: dict[int, float] = {}
+    lenses, numbers = [], []
+    keyframes: dict[int, float] = {}
 
     def keep(index: int, plate: Plate) -> None:
-        if index not in keyframes:
+        keyframes[index] = float(plate.pixels[3].mean())
+        if plate.number not in wanted:
             np.save(folder / f"{index}.npy", plate.pixels)
-            keyframes[index] = replace(plate, pixels=np.empty((4, 0, 0), np.float32))
-            clipping[index] = float(plate.pixels[3].mean())
 
     travel, key = 0.0, 0
     previous: Plate | None = None
@@ -77,11 +81,14 @@ def survey_shot(plates: Iterable[Plate], unrelated: bool, folder: Path) -> Surve
             step = tracker.follow(plate)
         steps.append(step)
         lenses.append((plate.aspect, plate.fov))
+        numbers.append(plate.number)
+        if plate.number in wanted:
+            np.save(folder / f"{index}.npy", plate.pixels)
         travel += step.travel
         stale = index - key >= _LEAST_GAP and (
             step.anchor > key
             or step.drifted > 0.3
-            or abs(plate.pixels[3].mean() - clipping[key]) > 0.3 * clipping[key] + 1e-4
+            or abs(plate.pixels[3].mean() - keyframes[key]) > 0.3 * keyframes[key] + 1e-4
             or index - key >= _MOST_GAP
         )
         sudden = previous is not None and _may_break(steps, index)
@@ -97,7 +104,7 @@ def survey_shot(plates: Iterable[Plate], unrelated: bool, folder: Path) -> Surve
     breaks = [index for index in range(1, len(steps)) if _breaks(steps, index)]
     cuts = [index for index in breaks if steps[index].lost]
     spells, takes = _runs(breaks, len(steps)), _runs(cuts, len(steps))
-    return Survey(steps, lenses, keyframes, clipping, spells, takes, folder)
+    return Survey(steps, lenses, numbers, keyframes, spells, takes, folder)
 
 
 def _may_break(steps: list[Step], index: int) -> bool:
