@@ -116,7 +116,7 @@ def set_up_backend_job() -> Job[Path]:
     if not bpy.app.online_access:
         raise LimoError("Allow online access in Preferences > System, or start with --online-mode")
     if python := preferences.own_interpreter():
-        yield from preferences.find_backend().run("Downloading the model", "download")
+        yield from preferences.find_backend().run("Getting the model", "download")
         return python
     try:
         folder = preferences.environment_folder()

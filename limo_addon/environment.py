@@ -49,7 +49,7 @@ def set_up_backend(folder: Path, base: Path, extra: str | None = None) -> Job[Pa
         _check(outcome, "install torch")
         yield from install(folder, "Installing libraries", packages)
         mark_ready(folder, packages)
-    yield from Backend(interpreter(folder)).run("Downloading the model", "download")
+    yield from Backend(interpreter(folder)).run("Getting the model", "download")
     return interpreter(folder)
 
 

@@ -111,8 +111,9 @@ def main() -> None:
     if options.task == "test":
         test(versions, rest)
     elif options.task == "lint":
+        python = set_up_backend()
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
-            call(set_up_backend(), "-m", *tool)
+            call(python, "-m", *tool)
     elif options.task == "backend":
         print(f"The command is {set_up_backend().with_name('limo')}")
     elif options.task == "zip":

@@ -33,7 +33,7 @@ def test_set_up_counts_only_once_it_has_finished(tmp_path, monkeypatch):
 
     run_until("Installing torch")
     assert not environment.is_ready(folder, [wheel])
-    run_until("Downloading the model")
+    run_until("Getting the model")
     assert environment.is_ready(folder, [wheel]) and not environment.is_ready(folder, ["newer"])
     command = [environment.interpreter(folder), "-m", "tiny"]
     assert finish(module("worker").run_process("", command)).last_line == "tiny works"

@@ -116,7 +116,7 @@ def test_a_light_in_the_outline_behind_the_ball_is_kept():
 
 def test_a_large_map_holds_the_same_light_without_holes():
     hdri = solve(balls(SUNNY, evs=(0, -3, -6)), 2048)[0]
-    assert hdri.shape == (3, 1024, 2048) and hdri.min() > 0.01
+    assert hdri.shape == (3, 1024, 2048) and hdri.min() > 0.5 * SKY.min()
     assert irradiance_error(hdri, SUNNY) < 0.01
 
 

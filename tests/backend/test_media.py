@@ -4,7 +4,6 @@ import av
 import numpy as np
 import pytest
 import torch
-from av.video.reformatter import Interpolation
 from backend_support import plate, scenery, write_frames, write_raw
 
 from limo import tone
@@ -26,6 +25,19 @@ def interleaved(planes):
     return planes.transpose(1, 2, 0)
 
 
+def encoded(pixels, full_range):
+    """Rec.709 Y'CbCr, worked out here: FFmpeg's own is half a code off in full range."""
+    luma = np.tensordot([0.2126, 0.7152, 0.0722], pixels, 1)
+    planes = np.stack([luma, (pixels[2] - luma) / 1.8556, (pixels[0] - luma) / 1.5748])
+    gain, offset = (
+        ([1, 1, 1], [0, 128, 128])
+        if full_range
+        else ([219 / 255, 224 / 255, 224 / 255], [16, 128, 128])
+    )
+    codes = (planes.T * gain + offset).T.round().astype(np.uint8)
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(codes), format="yuv444p")
+
+
 def write_clip(path, frames, codec="libx264", pix_fmt="yuv420p", stamps=None, rotation=0, **tags):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, {"crf": "4"} if codec == "libx264" else {})
@@ -36,13 +48,7 @@ def write_clip(path, frames, codec="libx264", pix_fmt="yuv420p", stamps=None, ro
         for name, value in {"colorspace": 1, "color_range": 1, **tags}.items():
             setattr(stream.codec_context, name, value)
         for index, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(interleaved(pixels)))
-            frame = frame.reformat(
-                format=pix_fmt,
-                dst_colorspace="itu709",
-                dst_color_range=stream.codec_context.color_range,
-                interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
-            )
+            frame = encoded(pixels, stream.codec_context.color_range == 2).reformat(format=pix_fmt)
             frame.pts, frame.time_base = stamps[index] if stamps else index, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -204,7 +210,7 @@ def test_ambiguous_folders_are_refused(tmp_path):
 def test_a_cut_off_file_is_refused(tmp_path, name, share):
     path = tmp_path / name
     if name.endswith("mkv"):
-        write_clip(path, [np.roll(CODES, 9 * shift, 2) for shift in range(200)][::1])
+        write_clip(path, [np.roll(CODES, 9 * shift, 2) for shift in range(200)])
     else:
         SAVED[name](path)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])

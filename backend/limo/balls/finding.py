@@ -64,7 +64,9 @@ def find_balls(picture: Picture, lens: Lens) -> dict[str, Spot]:
             spot.overlaps(other) or not 0.4 < spot.angle / other.angle < 2.5
             for other in best.values()
         )
-        if sighting.score > FOUND and not any(clashes):
+        # A small circle turns up by chance more easily.
+        smallness = max(24 - spot.mark(lens).radius * picture.pixels.shape[1], 0)
+        if sighting.score > FOUND + 0.03 * smallness and not any(clashes):
             best.setdefault(sighting.material, spot)
     return best
 

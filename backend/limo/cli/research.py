@@ -72,6 +72,9 @@ def bench(
         list[Part] | None, Option(help="Run just this part; repeatable. paper takes the longest.")
     ] = None,
     frames: Annotated[int, Option(min=2, help="The length of the clips that are timed.")] = 240,
+    paper_size: Annotated[
+        int, Option(min=16, max=512, help="Pixels across the balls that both solvers get.")
+    ] = 64,
     checkpoint: Checkpoint = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     device: DeviceOption = Device.AUTO,
@@ -79,4 +82,4 @@ def bench(
     """Measure accuracy, and the time per frame of each stage."""
     from limo.evaluate.bench import run_bench
 
-    run_bench(data, set(only or Part), frames, checkpoint, device, as_json)
+    run_bench(data, set(only or Part), frames, paper_size, checkpoint, device, as_json)

@@ -23,6 +23,7 @@ def run_bench(
     data: Path | None,
     parts: set[Part],
     frames: int,
+    paper_size: int,
     checkpoint: Path | None,
     device_name: Device,
     as_json: bool,
@@ -46,7 +47,7 @@ def run_bench(
         scenery = panoramas[0].load() if panoramas else stand_in_panorama()
         tables |= measure_speed(predictor(), scenery, frames, checkpoint)
     if Part.PAPER in parts:
-        tables |= measure_against_paper(panoramas, device, progress)
+        tables |= measure_against_paper(panoramas, paper_size, device, progress)
 
     machine = f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__} on {device}"
     if as_json:

@@ -40,7 +40,6 @@ _CASES = {
     "diffuse ball only": (EXPOSURES, CLEAN, "mirror"),
 }
 _HEADINGS = (0, 90, 180, 270)
-_SMALL = 48  # Pixels across the balls that the paper's solver is run on in full.
 _SWITCH = [1.0] * 4 + [2.0] * 4
 
 
@@ -61,14 +60,15 @@ def measure_fusion(
 
 
 def measure_against_paper(
-    panoramas: list[Panorama], device: torch.device, progress: Progress
+    panoramas: list[Panorama], size: int, device: torch.device, progress: Progress
 ) -> dict[str, Table]:
+    """Both run in full on balls of `size` pixels."""
     solvers: dict[str, Callable[[Spheres], list[Tensor]]] = {
         "fast": lambda s: [m.cpu() for _, m in temporal.steady(enumerate(fast.solve(s)))],
         "paper": lambda s: [m.cpu() for _, m in paper.solve([s], progress=progress)],
     }
     truths = [exposed(panorama.load()) for panorama in panoramas]
-    small = [true_crops(truth, _SMALL) for truth in truths]
+    small = [true_crops(truth, size) for truth in truths]
     accuracy: Table = {}
     for (case, faults), name in product(
         {"clean": CLEAN, "disagreeing": DISAGREEING}.items(), solvers
@@ -87,7 +87,7 @@ def measure_against_paper(
     noisy = photographed(lit, EXPOSURES, NOISY).to(device)
     steadiness = {name: _steadiness(solve(noisy), truths[0]) for name, solve in solvers.items()}
     return {
-        f"RMSE, {_SMALL}-pixel balls, both solvers in full": accuracy,
+        f"RMSE, {size}-pixel balls, both solvers in full": accuracy,
         f"A noisy light that doubles, over {len(_SWITCH)} frames": steadiness,
         "One frame of 256-pixel balls": _speeds(
             photographed([true_crops(truths[0], 256)]).to(device)

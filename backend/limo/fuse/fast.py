@@ -26,7 +26,7 @@ def solve(spheres: Spheres, width: int = 512) -> Tensor:
     merged = {name: merge(found) for name, found in spheres.materials.items()}
     unsure = None
     if mirror:
-        maps = unwrap(merged["mirror"].radiance, mirror, grid)
+        maps = unwrap(merged["mirror"].radiance, mirror, grid, sharp=not spheres.seen)
         if diffuse and (bounds := merged["mirror"].unsure) is not None:
             # Where one channel is clipped, compression may have pulled the others just under.
             bounds = torch.maximum(bounds, 0.01 * bounds.amax(1, keepdim=True))

@@ -14,22 +14,27 @@ from torch import Tensor
 from limo.geometry.balls import Ball, centre_distance
 from limo.geometry.equirect import Equirect
 from limo.geometry.projection import pixel_centres
-from limo.geometry.resample import drop, reproject
+from limo.geometry.resample import drop, reproject, subdivide
 from limo.spheres import Brackets
 
 MARGIN = 3  # Pixels of background that are looked at.
 _USUAL = 2.0  # Times the rim's median.
 
 
-def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect) -> Tensor:
-    """Merged [T, 3, S, S] crops to [T, 3, H, W] world maps."""
+def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect, sharp: bool) -> Tensor:
+    """Merged [T, 3, S, S] crops to [T, 3, H, W] world maps, `sharp` at some cost in time."""
     ball = mirror.ball
     rim, background, cover, directions, area = _outline(ball, radiance.device)
     extended = ball.extend(radiance).flatten(2)
     values, inner = radiance.flatten(2)[..., rim], extended[..., rim]
     usual = _USUAL * inner.median(-1, keepdim=True).values
     extended[..., rim] = inner = torch.minimum(inner, usual)  # A lamp must not smear across.
-    maps = reproject(extended.view(radiance.shape), ball, grid, mirror.rotations)
+    fine = extended.view(radiance.shape)
+    while (
+        sharp and 1.5 * fine.shape[-1] <= min(grid.width, 1024) and fine.shape[-1] < 8 * ball.width
+    ):
+        fine = subdivide(fine)
+    maps = reproject(fine, Ball(fine.shape[3], fine.shape[2], ball.angle), grid, mirror.rotations)
 
     behind = radiance.flatten(2)[..., background].amax(-1, keepdim=True)
     excess = (values - cover * inner) * (values > torch.maximum(4 * behind, usual))
@@ -50,7 +55,8 @@ def _outline(ball: Ball, device: torch.device) -> tuple[Tensor, Tensor, Tensor, 
     rim = (~ball.inside().flatten() & (depth > -0.7)).nonzero()[:, 0]
     background = ((depth <= -0.7) & (depth > -MARGIN)).nonzero()[:, 0]
     cover = (depth[rim] + 0.5).clamp(0.05, 1)
-    middle = (size - cover) / 2 / (size / 2 - depth[rim])
+    # Directions crowd toward the outline: half their range lies in the outer quarter of a pixel.
+    middle = (size / 2 - cover / 4) / (size / 2 - depth[rim])
     directions = ball.directions(
         0.5 + (pixel_centres(size, size).flatten(1)[:, rim] - 0.5) * middle
     )

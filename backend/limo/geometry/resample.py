@@ -5,12 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from limo.geometry.projection import Projection, pixel_centres
 from limo.geometry.rotation import Array
 
 _HOT = 32.0  # Radiance beyond this many times the mean is moved as energy, not interpolated.
+_LEAN = 0.2  # A straight line through the logs would give 1/8.
 
 
 def positions(
@@ -45,10 +47,10 @@ def reproject(images: Tensor, source: Projection, target: Projection, rotations:
     smooth = torch.minimum(images, level)
     result = look_up(smooth, source, target, rotations)
 
-    excess = images - smooth
-    frame, row, column = (excess.sum(1) * solid_angles).nonzero(as_tuple=True)
+    excess = torch.sub(images, smooth, out=smooth)
+    frame, row, column = excess.sum(1).mul_(solid_angles).nonzero(as_tuple=True)
     coarseness = solid_angles.max() / target.solid_angles(device).mean()
-    cuts = min(max(math.ceil(2 * math.sqrt(coarseness)), 4), 16)
+    cuts = min(max(math.ceil(2 * math.sqrt(coarseness)), 2), 16)
     corner = torch.stack([column, row])[..., None]
     size = images.new_tensor([source.width, source.height]).view(2, 1, 1)
     pieces = source.directions(
@@ -59,6 +61,22 @@ def reproject(images: Tensor, source: Projection, target: Projection, rotations:
     energy = excess[frame, :, row, column] * (solid_angles[row, column] / cuts**2)[:, None]
     drop(result, target, frame, uv, energy)
     return result
+
+
+def subdivide(images: Tensor) -> Tensor:
+    """Double [T, C, H, W] radiance, leaning each pixel's light toward its brighter neighbours.
+
+    Each pixel keeps its energy. Plain interpolation would bloat a lamp over the pixels beside it.
+    """
+    logs = F.pad(images.add(1e-6).log_(), (1, 1, 1, 1), "replicate")
+    right = (logs[..., 1:-1, 2:] - logs[..., 1:-1, :-2]).mul_(_LEAN).tanh_()
+    down = (logs[..., 2:, 1:-1] - logs[..., :-2, 1:-1]).mul_(_LEAN).tanh_()
+    result = images.new_empty(*images.shape[:3], 2, images.shape[3], 2)
+    for row, sign in enumerate((-1, 1)):
+        half = torch.addcmul(images, images, down, value=sign)
+        for column, side in enumerate((-1, 1)):
+            result[..., row, :, column] = torch.addcmul(half, half, right, value=side)
+    return result.flatten(4).flatten(2, 3)
 
 
 def drop(images: Tensor, target: Projection, frame: Tensor, uv: Tensor, energy: Tensor) -> None:
