@@ -67,7 +67,7 @@ def set_up_blender(version: str) -> Path:
 
     folder, packages = (
         VENV / f"blender-{version}",
-        [f"bpy=={version}.*", "pytest", "pytest-blender"],
+        [f"bpy=={version}.*", "pytest<10", "pytest-blender"],
     )
     if not environment.is_ready(folder, packages):
         jobs.finish(environment.create(folder, find_python(PYTHON_FOR_BLENDER[version])), print)

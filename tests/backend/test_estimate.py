@@ -126,12 +126,13 @@ def test_a_passer_by_does_not_move_the_light(estimate, tmp_path):
     assert len({str(frame["camera_to_world"]) for frame in cameras(tmp_path)}) == 1
 
 
-def test_a_tracked_pan_shows_every_frame_what_the_others_saw(estimate, tmp_path):
-    headings = range(0, 181, 12)
+@pytest.mark.parametrize("stride", [12, 36])
+def test_a_tracked_pan_shows_every_frame_what_the_others_saw(estimate, tmp_path, stride):
+    headings = range(0, 181, stride)
     shot = write_shot(tmp_path / "shot.json", [orientation(h) for h in headings])
     maps = estimate([plate(SCENE * (0.5 if h > 100 else 1), h) for h in headings], shot=shot)
     assert max(seen_error(maps[1], SCENE, heading) for heading in (0, 90, 180)) < 0.05
-    assert irradiance_error(maps[16], maps[1] / 2) < 0.03
+    assert irradiance_error(maps[len(headings)], maps[1] / 2) < 0.03
 
 
 def test_an_untracked_pan_gives_its_rotation_and_lens(estimate, tmp_path):

@@ -107,7 +107,7 @@ def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str,
     plates = list(footage.plates(TRACK_SIDE))
     footage.plates = lambda side, numbers=None: iter(plates)  # type: ignore[method-assign]
     times["track motion and light"] = milliseconds(
-        lambda: survey_shot(plates, set(shot.numbers), False, folder)
+        lambda: survey_shot(plates, shot, set(shot.numbers), folder)
     )
     reading = predictor.read(shot, shot.numbers, 512, folder, SILENT)
     cold, warm = (milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))

@@ -22,6 +22,12 @@ class Lens:
         """The picture's width at unit depth."""
         return 2 * math.tan(math.radians(self.fov) / 2)
 
+    @property
+    def matrix(self) -> Array:
+        """`points`, as a matrix for (u, v, 1)."""
+        origin, right, down = self.points(torch.tensor([[0.0, 1, 0], [0, 0, 1]])).double().numpy().T
+        return np.stack([right - origin, down - origin, origin], 1)
+
     def points(self, uv: Tensor) -> Tensor:
         """Image positions [2, ...] as camera-space points [3, ...] at unit depth."""
         x = (uv[0] - 0.5 + self.shift[0]) * self.span

@@ -95,8 +95,8 @@ def _opened(path: Path) -> Iterator[Any]:
     hints.attribute("oiio:UnassociatedAlpha", 1)
     file = oiio.ImageInput.open(str(path), hints)
     if file is None:
-        oiio.geterror()  # OpenImageIO prints errors that nobody collected.
-        raise InputError(path, "not an image, or cut off before its pixels begin")
+        reason = oiio.geterror().strip().partition("\n")[0]
+        raise InputError(path, f"not an image that can be read, or cut off ({reason})")
     try:
         yield file
     finally:

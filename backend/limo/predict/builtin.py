@@ -38,7 +38,7 @@ class BuiltinPredictor:
     ) -> "BuiltinReading":
         plates = shot.footage.plates(max(TRACK_SIDE, width // 3), shot.numbers)
         plates = progress.track(plates, "Reading the shot", len(shot.numbers))
-        survey = survey_shot(plates, set(wanted), shot.unrelated, scratch)
+        survey = survey_shot(plates, shot, set(wanted), scratch)
         return BuiltinReading(self, shot, survey, Equirect(width, width // 2))
 
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from limo.geometry.camera import Lens
+from limo.geometry.rotation import Array
 from limo.media.plate import Plate
 from limo.predict.tracking import Step, Tracker
+from limo.shot import Shot
 
 _SUDDEN = 0.15  # The share of the picture that a cut or a switched lamp changes, at least.
 _LEAST_GAP, _MOST_GAP = 8, 48  # Frames between keyframes.
@@ -58,7 +61,7 @@ def evenly(items: list[int], count: int) -> list[int]:
 
 
 def survey_shot(
-    plates: Iterable[Plate], wanted: Container[int], unrelated: bool, folder: Path
+    plates: Iterable[Plate], shot: Shot, wanted: Container[int], folder: Path
 ) -> Survey:
     """The `wanted` frame numbers are kept too, as reading them back beats decoding them again."""
     steps: list[Step] = []
@@ -73,12 +76,12 @@ def survey_shot(
     travel, key = 0.0, 0
     previous: Plate | None = None
     for index, plate in enumerate(plates):
-        if unrelated:
+        if shot.unrelated:
             step = Step(index, changed=1, lost=True)
-        elif index == 0:
+        elif previous is None:
             step, tracker = Step(0), Tracker(plate)
         else:
-            step = tracker.follow(plate)
+            step = tracker.follow(plate, _tracked_turn(shot, previous, plate))
         steps.append(step)
         lenses.append((plate.aspect, plate.fov))
         numbers.append(plate.number)
@@ -105,6 +108,20 @@ def survey_shot(
     cuts = [index for index in breaks if steps[index].lost]
     spells, takes = _runs(breaks, len(steps)), _runs(cuts, len(steps))
     return Survey(steps, lenses, numbers, keyframes, spells, takes, folder)
+
+
+def _tracked_turn(shot: Shot, before: Plate, after: Plate) -> Array | None:
+    """The homography of a far scene between two frames, if the user's cameras tell it."""
+    rays = []
+    for plate in (before, after):
+        entry = shot.tracked.get(plate.number)
+        if not entry or not (fov := shot.fov or entry.fov or plate.fov):
+            return None
+        rays.append(entry.rotation @ Lens(fov, plate.aspect, entry.shift).matrix)
+    turn: Array = np.linalg.inv(rays[1]) @ rays[0]
+    # Past about a picture's width there is nothing to compare, and the homography folds over.
+    overlapping = (turn @ [[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])[2].min() > 0.1
+    return turn if overlapping and not np.allclose(turn, np.eye(3), atol=1e-6) else None
 
 
 def _may_break(steps: list[Step], index: int) -> bool:

@@ -67,11 +67,15 @@ class Tracker:
         self._velocity, self._references = _IDENTITY, [(self._last, _IDENTITY)]
         self._resting = False
 
-    def follow(self, plate: Plate) -> Step:
+    def follow(self, plate: Plate, turn: NDArray[Any] | None = None) -> Step:
+        """`turn` is how a tracked camera moved the picture: a homography of (u, v) positions."""
         last, anchor = self._last, self._anchor
-        look = _Look(plate, last.index + 1)
+        look, expected = _Look(plate, last.index + 1), _IDENTITY
+        if turn is not None:
+            to_pixels = np.array([[look.size[0], 0, -0.5], [0, look.size[1], -0.5], [0, 0, 1]])
+            self._velocity = expected = to_pixels @ turn @ np.linalg.inv(to_pixels)
         warp, pairs, kept = self._align(anchor, look)
-        self._velocity = warp @ np.linalg.inv(self._warp) if kept else _IDENTITY
+        self._velocity = warp @ np.linalg.inv(self._warp) if kept else expected
         self._last, self._warp, self._resting = look, warp, pairs is None
         if kept < 0.5 or _travel(warp, look) > 0.12:
             self._set_anchor(look)
