@@ -42,6 +42,14 @@ def test_training_learns_resumes_and_serves_estimate(tmp_path, monkeypatch):
     assert record(train(tmp_path / "data", tmp_path / "run", TINY)) == first
 
 
+def test_an_index_reads_as_a_spreadsheet_saves_it(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.exr").touch()
+    text = "Name;Location Group\r\na;hall, east\r\n;\r\nb; hall, east\r\n"
+    (tmp_path / "index.csv").write_bytes(text.encode("utf-8-sig"))
+    assert [panorama.place for panorama in find_panoramas(tmp_path)] == ["hall, east"] * 2
+
+
 def test_no_place_is_both_trained_and_validated_on():
     panoramas = [Panorama(Path(f"{index}.exr"), f"place{index // 3}") for index in range(60)]
     training, validation = ({p.place for p in part} for part in split(panoramas, 0.2, ("place4",)))

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import io
 import os
 import platform
 import signal
@@ -15,6 +16,8 @@ def prepare() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if os.environ.get("LIMO_STOP_WITH_STDIN"):
         threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A folder's name must not fail a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if not os.environ.get("LIMO_DEBUG"):
         _silence_native_libraries()
     # Idle OpenMP threads otherwise spin, and starve the threads that decode and encode.

@@ -90,8 +90,11 @@ def refuse_test_panorama(path: Path, image: Tensor) -> None:
 
 
 def _read_index(path: Path) -> dict[str, str]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    rows = csv.DictReader(text.splitlines(), restval="", skipinitialspace=True)
-    if not {"name", "location_group"} <= set(rows.fieldnames or ()):
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() or [""]
+    rows = csv.DictReader(
+        lines, restval="", delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True
+    )
+    rows.fieldnames = [name.strip().lower().replace(" ", "_") for name in rows.fieldnames or ()]
+    if not {"name", "location_group"} <= set(rows.fieldnames):
         raise InputError(path, "the first line must name the columns name,location_group")
-    return {row["name"].strip(): row["location_group"].strip() for row in rows}
+    return {name: row["location_group"].strip() for row in rows if (name := row["name"].strip())}
