@@ -21,7 +21,7 @@ from limo.media.movies import write_movie
 from limo.media.stills import read_linear, write_image
 from limo.results import map_name
 
-PANORAMA = "courtyard.exr"
+PANORAMA = "sunset.exr"
 FRAMES, SWITCH = 36, 24
 WIDTH, HEIGHT = 640, 360
 DUSK = torch.tensor([0.5, 0.36, 0.24]).view(3, 1, 1)
@@ -30,7 +30,7 @@ DUSK = torch.tensor([0.5, 0.36, 0.24]).view(3, 1, 1)
 def film(panorama: torch.Tensor) -> list[Trial]:
     """A 70-degree pan, in which the light drops and warms on one frame."""
     lens = Lens(65, WIDTH / HEIGHT)
-    cameras = [Camera(lens, orientation(20 - 2 * index, -10)) for index in range(FRAMES)]
+    cameras = [Camera(lens, orientation(-170 + 2 * index, -4)) for index in range(FRAMES)]
     lit = panorama * tone.auto_exposure(photograph(panorama, lens, cameras[0].rotation, 64, 36))
     truths = [lit] * (SWITCH - 1) + [lit * DUSK] * (FRAMES - SWITCH + 1)
     return [

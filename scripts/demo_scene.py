@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import bpy
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from limo_addon import api
@@ -46,12 +46,15 @@ def main(folder: Path) -> None:
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.samples = "CYCLES", 32
     scene.view_settings.view_transform = "Standard"
-    add_camera(scene, folder)
-    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=(3.1, 0, 1))
+    camera = add_camera(scene, folder)
+    scene.frame_set(scene.frame_end // 2)
+    left, middle, right = (camera.matrix_world @ Vector((x, -0.4, -3.2)) for x in (-0.9, 0, 0.9))
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=left)
     dress(bpy.context.object, "Chrome", 1, 1, 0)
-    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=(2.6, -1.7, 1))
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.3, location=right)
     dress(bpy.context.object, "Grey", 0.18, 0, 1)
-    bpy.ops.mesh.primitive_monkey_add(size=0.7, location=(3, -0.9, 1), rotation=(0, 0, -1.9))
+    bpy.ops.mesh.primitive_monkey_add(size=0.7, location=middle)
+    bpy.context.object.rotation_euler.z = camera.rotation_euler.z + 0.3
     dress(bpy.context.object, "Suzanne", 0.6, 0, 0.4)
     print(api.estimate(folder / "plate.mp4", folder / "hdri"))
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"))

@@ -49,6 +49,7 @@ def write_clip(path, frames, codec="libx264", pix_fmt="yuv420p", stamps=None, ro
             setattr(stream.codec_context, name, value)
         for index, pixels in enumerate(frames):
             frame = encoded(pixels, stream.codec_context.color_range == 2).reformat(format=pix_fmt)
+            frame.colorspace = 1
             frame.pts, frame.time_base = stamps[index] if stamps else index, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
