@@ -20,7 +20,7 @@ from limo.progress import SILENT, Progress
 from limo.results import PREVIEW, staged
 from limo.schemas import ShotFile, ShotFrame
 from limo.shot import Shot, open_shot
-from limo.spheres import Spheres
+from limo.spheres import GENERATED_FLICKER, Spheres
 from limo.writing import describe, write_maps
 
 _INPAINTED_SIDE = 960
@@ -47,8 +47,8 @@ def estimate_shot(
         if options.save_spheres:
             spheres = _saving(spheres, shot, numbers, reading, staging.output)
         # The predictor's balls are steady already. The paper's solver adds noise of its own.
-        steady = options.solver == Solver.PAPER and options.time == Time.ANIMATED
-        frames = solve_frames(spheres, options, steady, progress)
+        flicker = GENERATED_FLICKER if options.solver == Solver.PAPER else 0
+        frames = solve_frames(spheres, options, flicker, progress)
         frames = progress.track(frames, "Estimating the light", len(numbers))
         shown = write_maps(frames, wanted, options.time, staging.output)
         rows = [

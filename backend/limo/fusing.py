@@ -17,7 +17,7 @@ from limo.geometry.resample import reproject
 from limo.geometry.rotation import ALONG_X, Array
 from limo.media.maps import find_maps, read_map
 from limo.media.stills import write_image
-from limo.options import BallOptions, FuseOptions, MapOptions, Time
+from limo.options import BallOptions, FuseOptions, MapOptions
 from limo.progress import SILENT, Progress
 from limo.results import PREVIEW, staged
 from limo.shot import read_cameras
@@ -110,9 +110,8 @@ def _fuse(
             if save_spheres:
                 writer.finish()
 
-        steady = options.time == Time.ANIMATED and not source.unrelated
         frames = progress.track(
-            solve_frames(batches(), options, steady, progress), "Fusing", len(numbers)
+            solve_frames(batches(), options, source.flicker, progress), "Fusing", len(numbers)
         )
         shown = write_maps(frames, numbers, options.time, staging.output)
         rows = [

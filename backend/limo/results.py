@@ -88,12 +88,9 @@ def _move_in(folder: Path, output: Path, sidecar: Sidecar, progress: Progress) -
     rest = {name for name in set(earlier.files) - set(names) if (folder / name).exists()}
     chunk = (earlier.limo, earlier.fingerprint) == (sidecar.limo, sidecar.fingerprint)
     chunk = chunk and earlier.complete
-    source = Path(sidecar.source)
-    stale = (
-        set()
-        if chunk
-        else {name for name in rest if source not in (folder / name).absolute().parents}
-    )
+    stale = set() if chunk else rest
+    if folder.absolute() in (source := Path(sidecar.source)).parents:  # Such as saved spheres.
+        stale = {name for name in stale if source not in (folder / name).absolute().parents}
 
     # Claim the names first, so that a run which follows a kill just here may replace them.
     claim = {"complete": False, "files": sorted({*names, *rest})}

@@ -12,6 +12,7 @@ from limo.geometry.balls import Ball
 from limo.geometry.rotation import Array
 
 MATERIALS = ("mirror", "diffuse")
+GENERATED_FLICKER, CAMERA_FLICKER = 0.3, 0.04
 EXPOSURES = (0.0, -3.0, -6.0, -9.0, -12.0)
 
 
@@ -70,6 +71,6 @@ class SphereSource(Protocol):
 
     numbers: list[int]
     files: list[Path]
-    unrelated: bool  # Whether the layout itself says that the frames are separate stills.
+    flicker: float  # The largest change in log irradiance, between frames, that may be noise.
 
     def spheres(self, device: torch.device) -> Iterator[Spheres]: ...

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 import torch
-from backend_support import SUN, TILTED, read_maps, sunny, toward, write_raw, write_shot
+from backend_support import (
+    SUN,
+    TILTED,
+    read_maps,
+    sunny,
+    toward,
+    write_frames,
+    write_raw,
+    write_shot,
+)
 
 from limo import fusing, tone
 from limo.errors import InputError
@@ -83,6 +92,15 @@ def test_a_clip_is_tracked_through_a_switch_and_an_occlusion(photo, measure, tmp
     assert power == pytest.approx([1] * 6 + [0.5] * 3, rel=0.06)
     assert irradiance_error(maps[1], TRUTH) < 0.05
     assert any("out of sight on 1 frames from 4" in message for message in listener.heard)
+
+
+def test_firelight_keeps_its_flicker(photo, measure, tmp_path):
+    levels = np.random.default_rng(0).uniform(0.8, 1, 8)
+    footage = write_frames(
+        tmp_path / "take", [tone.to_bytes(photo * level).numpy() for level in levels]
+    )
+    power = [float(flux(hdri).sum() / flux(TRUTH).sum()) for hdri in measure(footage, 8).values()]
+    assert power == pytest.approx(levels, rel=0.03)
 
 
 def test_a_ball_that_fills_its_picture_is_taken_as_marked(cycles, measure, tmp_path):

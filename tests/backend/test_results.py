@@ -10,9 +10,9 @@ from limo.results import map_name, staged
 from limo.schemas import ShotFile, Sidecar
 
 
-def run(folder, frames, fingerprint="a", during=lambda: None):
+def run(folder, frames, fingerprint="a", during=lambda: None, source="/x"):
     sidecar = Sidecar(
-        command="fuse", source="/x", fingerprint=fingerprint, settings={}, frames=frames
+        command="fuse", source=str(source), fingerprint=fingerprint, settings={}, frames=frames
     )
     with staged(folder, sidecar, SILENT) as staging:
         staging.output.mkdir()
@@ -36,6 +36,12 @@ def test_stale_frames_neither_mix_in_nor_get_lost(tmp_path):
     run(tmp_path, [2], "b")
     assert maps(tmp_path) == {2: "b"}
     assert maps(tmp_path / "superseded") == {1: "a", 3: "a"}
+
+
+def test_a_result_inside_its_footage_folder_is_superseded_too(tmp_path):
+    run(tmp_path / "out", [1, 2], source=tmp_path)
+    run(tmp_path / "out", [1], "b", source=tmp_path)
+    assert maps(tmp_path / "out") == {1: "b"}
 
 
 @pytest.mark.parametrize("name", ["hdri.0007.exr", "preview.png"])

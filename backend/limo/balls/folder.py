@@ -19,7 +19,7 @@ from limo.media import colour
 from limo.media.stills import read_picture, write_image
 from limo.schemas import BallView, SpheresFile
 from limo.shot import read_cameras
-from limo.spheres import Brackets, Spheres
+from limo.spheres import GENERATED_FLICKER, Brackets, Spheres
 from limo.threads import batched, mapped
 
 DESCRIPTION = "spheres.json"
@@ -31,7 +31,8 @@ class CropFolder:
         """Crops that have no views of their own are seen through the shot's cameras."""
         self._frames, self._evs = layout.frames, layout.evs
         self.numbers, self.files = list(layout.frames), layout.files
-        self.unrelated = layout.maker == Maker.DIFFUSIONLIGHT
+        # DiffusionLight's frames are separate stills.
+        self.flicker = 0 if layout.maker == Maker.DIFFUSIONLIGHT else GENERATED_FLICKER
         self._space = colour.GAMMA_24 if layout.maker == Maker.DIFFUSIONLIGHT else None
         self._cameras = read_cameras(shot, self.numbers) if shot else {}
         path = self.files[0].with_name(DESCRIPTION)

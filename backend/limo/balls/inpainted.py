@@ -19,14 +19,14 @@ from limo.media.plate import Picture
 from limo.media.stills import read_picture
 from limo.options import FuseOptions, Mark
 from limo.progress import SILENT, Progress
-from limo.spheres import Spheres
+from limo.spheres import GENERATED_FLICKER, Spheres
 from limo.threads import mapped
 
 _MASK = "sphere_mask.png"
 
 
 class InpaintedFrames:
-    unrelated = False
+    flicker = GENERATED_FLICKER
 
     def __init__(self, layout: Layout, options: FuseOptions, progress: Progress = SILENT) -> None:
         self._layout, self.numbers, self.files = layout, list(layout.frames), layout.files

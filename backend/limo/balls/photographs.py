@@ -20,20 +20,22 @@ from limo.media.footage import find_brackets, open_footage
 from limo.media.plate import Picture
 from limo.options import BallOptions, Time
 from limo.progress import SILENT, Progress
-from limo.spheres import Brackets, Spheres
+from limo.spheres import CAMERA_FLICKER, Brackets, Spheres
 
 _HDR_EXPOSURES = (0.0, -4.0, -8.0, -12.0, -16.0, -20.0)
 _ALIGN_RADIUS, _ALIGN_SLACK = 96, 24  # Brackets may be a quarter of the ball's radius apart.
 
 
 class Photographs:
+    flicker = CAMERA_FLICKER
+
     def __init__(self, path: Path, options: BallOptions, progress: Progress = SILENT) -> None:
-        self.unrelated = options.time == Time.INDEPENDENT
+        self._unrelated = options.time == Time.INDEPENDENT
         self._footage = open_footage(
             path,
             options.colorspace,
             siblings=options.sequence,
-            unrelated=self.unrelated,
+            unrelated=self._unrelated,
             progress=progress,
         )
         self._options, self._progress = options, progress
@@ -50,13 +52,13 @@ class Photographs:
         follower, held, hidden = self._follower(), Spheres([]), []
         for number, picture in zip(self.numbers, self._footage.pictures(), strict=True):
             camera = self._framing.camera(number, picture)
-            follower = self._follower(number) if self.unrelated else follower
+            follower = self._follower(number) if self._unrelated else follower
             spots = follower.follow(picture, camera.lens)
             if spots is None:
                 hidden.append(number)
                 yield replace(held, numbers=[number])
                 continue
-            if not held.numbers or self.unrelated:
+            if not held.numbers or self._unrelated:
                 sizes = self._announce(spots, camera, picture)
             balls = {}
             for material, spot in spots.items():

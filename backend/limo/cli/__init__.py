@@ -10,7 +10,7 @@ from limo import __version__
 from limo.cli import estimating, fusing, process, research
 from limo.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
 for command in (
     estimating.estimate,
     fusing.fuse,
@@ -55,7 +55,9 @@ def main() -> NoReturn:
     """Exit status: 0 done, 2 bad input, 1 our fault, 130 cancelled."""
     process.prepare()
     try:
-        status = typer.main.get_command(app).main(prog_name="limo", standalone_mode=False)
+        status = typer.main.get_command(app).main(
+            sys.argv[1:] or ["--help"], prog_name="limo", standalone_mode=False
+        )
     except InputError as error:
         _fail(str(error))
     except typer.TyperException as error:

@@ -22,6 +22,7 @@ def prepare() -> None:
         _silence_native_libraries()
     # Idle OpenMP threads otherwise spin, and starve the threads that decode and encode.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         # glibc hands each freed frame back to the kernel, then faults it in again for the next.
         mallopt = ctypes.CDLL(None).mallopt

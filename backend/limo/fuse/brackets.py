@@ -1,5 +1,6 @@
 """Merging a ball's exposures, which may disagree in level, in place and in content."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -78,7 +79,7 @@ def _offsets(brackets: Brackets) -> Tensor:
     tops = F.avg_pool2d(torch.maximum((sparse > _HAND_OVER[1]).float(), outside), block)
     usable = (tops.flatten(2).view(means.shape) == 0) & (means > _DIMMEST)
     both = usable[:, 1:] & usable[:, :-1]
-    expected = images.new_tensor(brackets.evs).diff().view(-1, 1, 1) * 0.693147
+    expected = images.new_tensor(brackets.evs).diff().view(-1, 1, 1) * math.log(2)
     ratios = torch.where(both, (means[:, 1:] / means[:, :-1]).log() - expected, torch.nan)
     steps = torch.where(
         both.sum(-1) >= 4, ratios.cpu().nanmedian(-1).values.to(both.device), torch.nan

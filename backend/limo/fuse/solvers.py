@@ -4,16 +4,17 @@ from collections.abc import Iterable
 
 from limo.fuse import fast, paper, temporal
 from limo.fuse.temporal import Frames
-from limo.options import MapOptions, Solver
+from limo.options import MapOptions, Solver, Time
 from limo.progress import SILENT, Progress
 from limo.spheres import Spheres
 from limo.threads import mapped
 
 
 def solve_frames(
-    batches: Iterable[Spheres], options: MapOptions, steady: bool, progress: Progress = SILENT
+    batches: Iterable[Spheres], options: MapOptions, flicker: float, progress: Progress = SILENT
 ) -> Frames:
-    """With `steady`, neighbouring frames are used to remove flicker."""
+    """`flicker` is as in `SphereSource`. With 0, or unless time is animated, frames stand alone."""
+    steady = flicker > 0 and options.time == Time.ANIMATED
     if options.solver == Solver.PAPER:
         return paper.solve(batches, options.width, steady, progress=progress)
 
@@ -21,4 +22,4 @@ def solve_frames(
         return list(zip(spheres.numbers, fast.solve(spheres, options.width), strict=True))
 
     frames = (frame for solved in mapped(solve, batches, workers=1, lead=1) for frame in solved)
-    return temporal.steady(frames) if steady else frames
+    return temporal.steady(frames, flicker) if steady else frames

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from limo.geometry.equirect import resize
 from limo.geometry.shading import light_vectors, shade, spread_normals
+from limo.spheres import GENERATED_FLICKER
 
 Frames = Iterable[tuple[int, Tensor]]  # Frame numbers with their [3, H, W] maps.
 
@@ -17,14 +18,14 @@ _REACH = 6  # Frames averaged on each side.
 _HISTORY = 25  # Frames that the noise is measured over.
 _REGIONS = 16
 _NORMALS = spread_normals(12)
-_SURELY_REAL = 0.3  # No change in log irradiance beyond this is put down to noise.
 
 
-def steady(frames: Frames) -> Iterator[tuple[int, Tensor]]:
+def steady(frames: Frames, flicker: float = GENERATED_FLICKER) -> Iterator[tuple[int, Tensor]]:
     """Average each map with those neighbours that differ from it by no more than the noise.
 
     That is judged both for the whole map and region by region, so a switch stays on its own
-    frame, even a small lamp's. Clean input has no noise, and passes through.
+    frame, even a small lamp's. Clean input has no noise, and passes through. No change in log
+    irradiance beyond `flicker` is put down to noise.
     """
     window: deque[tuple[int, Tensor]] = deque(maxlen=2 * _REACH + 1)
     wholes: deque[Tensor] = deque(maxlen=_HISTORY)
@@ -36,7 +37,7 @@ def steady(frames: Frames) -> Iterator[tuple[int, Tensor]]:
         number, own_map = window[own]
         if len(window) < 3:
             return number, own_map
-        weights = _likeness(wholes, later, _SURELY_REAL) * _likeness(regions, later, math.inf)
+        weights = _likeness(wholes, later, flicker) * _likeness(regions, later, math.inf)
         offsets = torch.arange(len(window)) - own
         nearness = (-0.5 * (offsets / (0.6 * _REACH)) ** 2).exp() * (offsets.abs() <= _REACH)
         weights = weights[-len(window) :] * nearness[:, None]
