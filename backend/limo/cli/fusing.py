@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from limo.cli import shared
+from limo.cli import process, shared
 from limo.cli.shared import ProgressStyle
 from limo.errors import InputError
 from limo.options import BallOptions, Device, FuseOptions, MapOptions, Mark, Solver, Time
@@ -32,6 +32,8 @@ def fuse(
     options = FuseOptions(
         time=time, solver=solver, width=width, device=device, shot=shot, fov=fov, ball=mark
     )
+    if solver == Solver.FAST:
+        process.share_cores()
     from limo import fusing
 
     reporter = progress.make()

@@ -30,6 +30,11 @@ def prepare() -> None:
             mallopt(*setting)
 
 
+def share_cores() -> None:
+    """Before torch loads: leave half the cores to the threads that read and write files."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // 2, 1)))
+
+
 def _silence_native_libraries() -> None:
     """libpng and its kin print their own version of an error, ahead of our one line."""
     own = os.dup(2)

@@ -18,7 +18,7 @@ from limo.geometry.resample import drop, reproject, subdivide
 from limo.spheres import Brackets
 
 MARGIN = 3  # Pixels of background that are looked at.
-_USUAL = 2.0  # Times the rim's median.
+_USUAL = 4.0  # Times the rim's median.
 
 
 def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect, sharp: bool) -> Tensor:
@@ -27,8 +27,10 @@ def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect, sharp: bool) -> T
     rim, background, cover, directions, area = _outline(ball, radiance.device)
     extended = ball.extend(radiance).flatten(2)
     values, inner = radiance.flatten(2)[..., rim], extended[..., rim]
-    usual = _USUAL * inner.median(-1, keepdim=True).values
-    extended[..., rim] = inner = torch.minimum(inner, usual)  # A lamp must not smear across.
+    brightness = inner.sum(1, keepdim=True)
+    usual = _USUAL * brightness.median(-1, keepdim=True).values
+    inner = inner * (usual / brightness.clamp_min(1e-12)).clamp_max(1)  # A lamp must not smear.
+    extended[..., rim] = inner
     fine = extended.view(radiance.shape)
     while (
         sharp and 1.5 * fine.shape[-1] <= min(grid.width, 1024) and fine.shape[-1] < 8 * ball.width
@@ -36,8 +38,9 @@ def unwrap(radiance: Tensor, mirror: Brackets, grid: Equirect, sharp: bool) -> T
         fine = subdivide(fine)
     maps = reproject(fine, Ball(fine.shape[3], fine.shape[2], ball.angle), grid, mirror.rotations)
 
-    behind = radiance.flatten(2)[..., background].amax(-1, keepdim=True)
-    excess = (values - cover * inner) * (values > torch.maximum(4 * behind, usual))
+    behind = radiance.flatten(2)[..., background].sum(1, keepdim=True).amax(-1, keepdim=True)
+    lit = values.sum(1, keepdim=True) > torch.maximum(4 * behind, usual)
+    excess = (values - cover * inner).clamp_min(0) * lit
     frame, pixel = excess.sum(1).nonzero(as_tuple=True)
     if len(frame):
         world = torch.einsum(

@@ -68,7 +68,7 @@ def subdivide(images: Tensor) -> Tensor:
 
     Each pixel keeps its energy. Plain interpolation would bloat a lamp over the pixels beside it.
     """
-    logs = F.pad(images.add(1e-6).log_(), (1, 1, 1, 1), "replicate")
+    logs = F.pad(images.sum(1, keepdim=True).add_(1e-6).log_(), (1, 1, 1, 1), "replicate")
     right = (logs[..., 1:-1, 2:] - logs[..., 1:-1, :-2]).mul_(_LEAN).tanh_()
     down = (logs[..., 2:, 1:-1] - logs[..., :-2, 1:-1]).mul_(_LEAN).tanh_()
     result = images.new_empty(*images.shape[:3], 2, images.shape[3], 2)
