@@ -71,7 +71,7 @@ class LimoSettings(bpy.types.PropertyGroup):
         name="Solver",
         items=[
             ("FAST", "Fast", "Milliseconds per frame", 0),
-            ("PAPER", "Paper", "The LiMo paper's optimiser, for comparison: minutes per frame", 1),
+            ("PAPER", "Paper", "The LiMo paper's optimiser, for comparison. Very slow", 1),
         ],
         options=set(),
     )

@@ -231,6 +231,12 @@ def test_static_time_gives_the_mean(tmp_path):
     ("spoil", "message"),
     [
         (lambda f: (f / "mirror_ev-3.0002.png").unlink(), r"mirror_ev-3\.0002\.png: is missing"),
+        (
+            lambda f: [
+                p.rename(str(p).replace(".0002.", ".0003.")) for p in list(f.glob("*.0002.png"))
+            ],
+            r"ev\S+\.0002\.png: is missing; if the gap",
+        ),
         (lambda f: (f / "mirror_dark.png").write_text("x"), r"mirror_dark\.png: the name"),
         (
             lambda f: (f / "diffuse_ev0.0002.png").write_text("x"),

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 
 from limo import tone
-from limo.balls.layouts import Layout, Maker
+from limo.balls.layouts import DESCRIPTION, Layout, Maker
 from limo.errors import InputError
 from limo.files import read_document, write_document
 from limo.geometry.balls import Ball, outline
@@ -22,7 +22,6 @@ from limo.shot import read_cameras
 from limo.spheres import GENERATED_FLICKER, Brackets, Spheres
 from limo.threads import batched, mapped
 
-DESCRIPTION = "spheres.json"
 _SMALLEST, _BATCH = 16, 4
 
 

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 
 from limo.errors import InputError
 from limo.media.sequences import STILLS, natural_key
 
+DESCRIPTION = "spheres.json"
 _LIMO_MATERIALS = {"0": "mirror", "1": "diffuse"}
 
 Key = tuple[int | str, str, float]  # Frame (or the name of a still), material, EV.
@@ -88,7 +90,17 @@ def find_layout(folder: Path) -> Layout:
         examples = " and ".join(next(iter(files.values())).name for files in found.values())
         raise InputError(folder, f"mixes the output of several tools: {examples}")
     ((maker, files),) = found.items()
-    return Layout(maker, _by_frame(maker, files))
+    frames = _by_frame(maker, files)
+    for before, after in pairwise(frames):
+        if after > before + 1 and not (folder / DESCRIPTION).exists():
+            last = next(iter(frames[before].values()))
+            if maker == Maker.OURS:
+                missing = last.with_name(
+                    f"{last.stem.rpartition('.')[0]}.{before + 1:04d}{last.suffix}"
+                )
+                raise InputError(missing, f"is missing; if the gap is meant, add a {DESCRIPTION}")
+            raise InputError(last, "the frame after this one is missing")
+    return Layout(maker, frames)
 
 
 def _by_frame(maker: Maker, files: dict[Key, Path]) -> dict[int, dict[tuple[str, float], Path]]:
