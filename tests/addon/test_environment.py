@@ -50,3 +50,20 @@ def test_linux_without_a_gpu_tries_for_a_cpu_build_first():
     choices = module("environment").torch_choices
     assert choices("linux", False)[0][0].endswith("+cpu")
     assert "cpu" not in str(choices("linux", True))
+
+
+def test_without_ensurepip_or_another_pip_one_is_fetched(tmp_path, monkeypatch):
+    environment = module("environment")
+    run = environment.run_process
+
+    def without_pip(stage, command):
+        lacking = "ensurepip" in command or "pip" in command
+        return run(stage, [command[0], "-c", "raise SystemExit(1)"] if lacking else command)
+
+    monkeypatch.setattr(environment, "run_process", without_pip)
+    monkeypatch.setattr(environment, "_GET_PIP", (tmp_path / "get.py").as_uri())
+    with pytest.raises(RuntimeError, match="python3-venv"):
+        module("jobs").finish(environment.create(tmp_path / "env", Path(sys.executable)))
+    (tmp_path / "get.py").write_text("import sys; open(sys.prefix + '/has-pip', 'w').close()")
+    module("jobs").finish(environment.create(tmp_path / "env", Path(sys.executable)))
+    assert (tmp_path / "env" / "has-pip").exists()
