@@ -37,16 +37,20 @@ Matrix = Annotated[list[list[float]], AfterValidator(_check_axes)]
 Albedo = Annotated[float, Field(gt=0, le=1)]
 
 
-class ShotFrame(Schema):
+class View(Schema):
     frame: int
-    camera_to_world: Annotated[Matrix, Field(min_length=4)]
-    fov: Annotated[float, Field(gt=0, lt=180)] | None = None
-    shift: tuple[float, float] = (0, 0)
-    probe: tuple[float, float, float] | None = None
+    camera_to_world: Matrix
 
     @property
     def rotation(self) -> Array:
         return nearest_rotation(np.array(self.camera_to_world)[:3, :3])
+
+
+class ShotFrame(View):
+    camera_to_world: Annotated[Matrix, Field(min_length=4)]
+    fov: Annotated[float, Field(gt=0, lt=180)] | None = None
+    shift: tuple[float, float] = (0, 0)
+    probe: tuple[float, float, float] | None = None
 
 
 class ShotFile(Schema):
@@ -54,10 +58,8 @@ class ShotFile(Schema):
     frames: Annotated[list[ShotFrame], Field(min_length=1), AfterValidator(_check_unique)]
 
 
-class BallView(Schema):
-    frame: int
+class BallView(View):
     material: Annotated[str, Field(pattern="^(mirror|diffuse)$")] | None = None  # Else both.
-    camera_to_world: Matrix
     angle: Annotated[float, Field(ge=0, le=120)] | None = None
 
 

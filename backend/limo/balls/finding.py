@@ -104,8 +104,7 @@ def _fit_outline(
     steps = np.arange(-span * radius - 2, span * radius + 6, 0.25)  # Pixels from the outline.
     basis = np.stack([np.cos(turns), np.sin(turns), np.ones_like(turns)])
     rings = (basis[:2, :, None] * (radius + steps) + size / 2 - 0.5).astype(np.float32)
-    slopes = [cv2.Scharr(logs, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1))]
-    x, y = (cv2.remap(slope, rings[0], rings[1], cv2.INTER_CUBIC) for slope in slopes)
+    x, y = (cv2.remap(slope, rings[0], rings[1], cv2.INTER_CUBIC) for slope in _slopes(logs))
     cos, sin = basis[:2, :, None, None]
     across, along = (np.linalg.norm(v, axis=2) for v in (x * cos + y * sin, y * cos - x * sin))
 
@@ -142,9 +141,14 @@ def _logs(linear: NDArray[Any]) -> NDArray[Any]:
     return np.log(linear + 0.1 * np.median(linear[::2, ::2]) + 1e-6).astype(np.float32)
 
 
+def _slopes(logs: NDArray[Any]) -> list[NDArray[Any]]:
+    """The change per pixel, rightwards and downwards."""
+    return [cv2.Scharr(logs, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1))]
+
+
 def _edges(logs: NDArray[Any]) -> NDArray[Any]:
     """[2, H, W] edge orientations as double angles, of length near 1 wherever there is an edge."""
-    x, y = (cv2.Scharr(logs, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
+    x, y = _slopes(logs)
     xx, yy, xy = ((a * b).mean(2) for a, b in ((x, x), (y, y), (x, y)))
     return np.stack([xx - yy, 2 * xy]) / (xx + yy + 0.015**2)
 

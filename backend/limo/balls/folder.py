@@ -14,7 +14,7 @@ from limo.balls.layouts import DESCRIPTION, Layout, Maker
 from limo.errors import InputError
 from limo.files import read_document, write_document
 from limo.geometry.balls import Ball, outline
-from limo.geometry.rotation import ALONG_X, Array, nearest_rotation
+from limo.geometry.rotation import ALONG_X, Array
 from limo.media import colour
 from limo.media.stills import read_picture, write_image
 from limo.schemas import BallView, SpheresFile
@@ -62,8 +62,7 @@ class CropFolder:
     def _view(self, number: int, material: str) -> tuple[Array, float]:
         """The crop's camera-to-world rotation, and the ball's apparent diameter."""
         if view := self._views.get((number, material)):
-            rotation = nearest_rotation(np.array(view.camera_to_world)[:3, :3])
-            return rotation, self._about.angle if view.angle is None else view.angle
+            return view.rotation, self._about.angle if view.angle is None else view.angle
         return self._cameras[number].rotation if self._cameras else ALONG_X, self._about.angle
 
     def _load(self, numbers: list[int], material: str) -> Brackets:

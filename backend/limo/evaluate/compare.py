@@ -20,6 +20,7 @@ from limo.media.maps import find_maps, read_map
 from limo.media.stills import write_image
 from limo.progress import SILENT, Progress
 from limo.shot import read_cameras
+from limo.writing import previewed
 
 _PER_FRAME = {
     "rmse": metrics.rmse,
@@ -49,7 +50,8 @@ def compare(
 
     of_balls: dict[str, dict[str, list[float]]] = {finish: defaultdict(list) for finish in FINISHES}
     of_maps: dict[str, list[float]] = defaultdict(list)
-    numbers, rows, earlier = list(pairs), [], None
+    pictured = previewed(list(pairs)) if picture else []
+    rows, earlier = [], None
     for number, files in progress.track(pairs.items(), "Comparing", len(pairs)):
         maps = [torch.from_numpy(read_map(file)) for file in files]
         rotation: Array = cameras[number].rotation if cameras else ALONG_X
@@ -66,7 +68,7 @@ def compare(
                     found["t_lpips"].append(distance(*steps[:2]))
                     found["t_lpips_diff"].append(found["t_lpips"][-1] - distance(*steps[2:]))
         earlier = (ours, true)
-        if number in (numbers[0], numbers[len(numbers) // 2], numbers[-1]):
+        if number in pictured:
             rows.append(
                 _row(f"guess, frame {number}", maps[0], ours) + _row("truth", maps[1], true)
             )

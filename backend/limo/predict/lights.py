@@ -25,13 +25,14 @@ def draw_lights(share: Tensor, shape: Tensor, hidden: Tensor, least: float) -> T
     grid = Equirect.of(hidden)
     cells, candidates = (g.pixel_directions().flatten(1) for g in (CELLS, _CANDIDATES))
     cosines = candidates.T @ cells
+    closeness = (4 * (cosines - 1)).exp()
     allowed = resize(hidden, _CANDIDATES.width).flatten() > 0.99
     dominance = float(((shape[0].sigmoid() - 0.5) / 0.25).clamp(0, 1))
     reach, radius = math.radians(45 + 135 * dominance), float(shape[1].exp())
     radius = min(radius, 0.12) ** (1 + 0.4 * dominance)
     result = torch.zeros_like(hidden)
     for _ in range(_MOST_LIGHTS):
-        score = (4 * (cosines - 1)).exp() @ share * allowed
+        score = closeness @ share * allowed
         best = score.argmax()
         taken = share * ((reach - cosines[best].clamp(-1, 1).acos()) / 0.3 + 0.5).clamp(0, 1)
         if taken.sum() < least or score.max() == 0:
