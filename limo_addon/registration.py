@@ -1,9 +1,14 @@
 import bpy
 
+from .generate import registration as generate
+from .mixer import registration as mixer
 from .operators import balls, estimate, import_hdris, running, set_up
 from .panels import lighting
 from .preferences import LimoPreferences
 from .settings import LimoSettings
+from .truth import registration as truth
+
+_FEATURES = (generate, truth, mixer)
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -25,9 +30,13 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 def register() -> None:
     _register_classes()
     bpy.types.Scene.limo = bpy.props.PointerProperty(type=LimoSettings)
+    for feature in _FEATURES:
+        feature.register()
 
 
 def unregister() -> None:
     running.stop()
+    for feature in reversed(_FEATURES):
+        feature.unregister()
     del bpy.types.Scene.limo
     _unregister_classes()

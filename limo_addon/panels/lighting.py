@@ -3,23 +3,13 @@
 import bpy
 
 from .. import preferences
+from .sidebar import Sidebar
 from .status import draw_running_job
 
 _OPTIONS = ("directory", "time", "solver", "frame_offset", "colorspace", "sequence", "save_spheres")
 
 
-class _Sidebar(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "LiMo"
-
-    def column(self) -> bpy.types.UILayout:
-        self.layout.use_property_split = True
-        self.layout.use_property_decorate = False
-        return self.layout.column()
-
-
-class LIMO_PT_lighting(_Sidebar):
+class LIMO_PT_lighting(Sidebar):
     bl_label = "Lighting from Footage"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -41,7 +31,7 @@ class LIMO_PT_lighting(_Sidebar):
         self.column().prop(scene, "world")
 
 
-class LIMO_PT_balls(_Sidebar):
+class LIMO_PT_balls(Sidebar):
     bl_label = "Reference Balls"
     bl_parent_id = "LIMO_PT_lighting"
     bl_options = {"DEFAULT_CLOSED"}
@@ -60,7 +50,7 @@ class LIMO_PT_balls(_Sidebar):
         self.layout.operator("limo.measure_balls", icon="MATSPHERE")
 
 
-class LIMO_PT_options(_Sidebar):
+class LIMO_PT_options(Sidebar):
     bl_label = "Options"
     bl_parent_id = "LIMO_PT_lighting"
     bl_options = {"DEFAULT_CLOSED"}

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from limo import __version__
-from limo.cli import estimating, fusing, process, research
+from limo.cli import datasets, delivery, estimating, fusing, lights, process, research
 from limo.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -23,6 +23,8 @@ for command in (
     estimating.download,
 ):
     app.command()(command)
+for group in (delivery, lights, datasets):
+    app.add_typer(group.commands)
 
 _USER_CAN_FIX = (
     errno.ENOSPC,

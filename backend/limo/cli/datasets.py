@@ -1,0 +1,5 @@
+"""The commands that make data sets."""
+
+from typer import Typer
+
+commands = Typer()

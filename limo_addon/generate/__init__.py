@@ -1,0 +1,1 @@
+"""Procedural scenes, and cameras for any scene."""

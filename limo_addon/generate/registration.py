@@ -1,0 +1,3 @@
+import bpy
+
+register, unregister = bpy.utils.register_classes_factory(())

@@ -1,0 +1,1 @@
+"""The Light Mixer: single lights from a time-lapse or from light passes."""

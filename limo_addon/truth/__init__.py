@@ -1,0 +1,1 @@
+"""True light probes, rendered by Cycles, and data sets of them."""
