@@ -8,7 +8,8 @@ from pathlib import Path
 
 from . import ROOT, LimoError
 from .jobs import Job, Status
-from .worker import Backend, Outcome, run_process
+from .processes import Outcome, run_process
+from .worker import Backend, stop_waiting
 
 TORCH = "torch==2.13.0"
 _TORCH_INDEX = "https://download.pytorch.org/whl"
@@ -41,6 +42,7 @@ def set_up_backend(folder: Path, base: Path, extra: str | None = None) -> Job[Pa
     """Install the backend's libraries and fetch its model. Returns the interpreter."""
     packages = requirements(extra)
     if not is_ready(folder, packages):
+        stop_waiting()
         yield from create(folder, base)
         for choice in torch_choices(sys.platform, shutil.which("nvidia-smi") is not None):
             outcome = yield from _pip(folder, "Installing torch", choice)

@@ -1,5 +1,6 @@
 import bpy
 
+from . import worker
 from .generate import registration as generate
 from .mixer import registration as mixer
 from .operators import balls, estimate, import_hdris, running, set_up
@@ -27,7 +28,13 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 )
 
 
+@bpy.app.handlers.persistent
+def _file_closes(*_: object) -> None:
+    worker.stop_waiting()
+
+
 def register() -> None:
+    bpy.app.handlers.load_pre.append(_file_closes)
     _register_classes()
     bpy.types.Scene.limo = bpy.props.PointerProperty(type=LimoSettings)
     for feature in _FEATURES:
@@ -36,6 +43,8 @@ def register() -> None:
 
 def unregister() -> None:
     running.stop()
+    worker.stop_waiting()
+    bpy.app.handlers.load_pre.remove(_file_closes)
     for feature in reversed(_FEATURES):
         feature.unregister()
     del bpy.types.Scene.limo

@@ -1,28 +1,20 @@
-"""Child processes that never block Blender. Nothing here needs bpy."""
+"""The backend's process. It stays alive between commands, so a click does not pay for imports."""
 
 import json
 import os
-import queue
-import subprocess
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from . import ROOT, BackendError, LimoError
 from .jobs import Job, Status
+from .processes import Child
 
+_IDLE_SECONDS = 600  # Then its memory goes back to the renderer.
+_GRACE_SECONDS = 3
 
-@dataclass
-class Outcome:
-    status: int = 0
-    tail: deque[str] = field(default_factory=lambda: deque(maxlen=60))
-
-    @property
-    def last_line(self) -> str:
-        return self.tail[-1] if self.tail else f"it stopped with status {self.status}"
+_waiting: dict["Backend", tuple[Child, threading.Timer]] = {}
 
 
 @dataclass(frozen=True)
@@ -33,23 +25,31 @@ class Backend:
     online: bool = True
 
     def run(self, stage: str, *arguments: str | Path) -> Job[list[dict[str, Any]]]:
-        """Returns the JSON lines that the command printed, less those about progress."""
+        """Returns the JSON lines that the command printed, less those about progress.
+
+        Paths must be absolute. Commands that overlap each get a process of their own.
+        """
         events: list[dict[str, Any]] = []
 
-        def hear(line: str) -> Status | None:
+        def hear(line: str) -> Status | int | None:
             if not line.startswith('{"'):
                 return None
             event = json.loads(line)
             if "stage" in event:
                 return Status(event["stage"], event["done"], event["total"], idle=True)
+            if "exit" in event:
+                return event["exit"]
             events.append(event)
             return None
 
-        variables = {"PYTHONPATH": str(ROOT / "backend"), "LIMO_STOP_WITH_STDIN": "1"}
-        if not self.online:
-            variables["HF_HUB_OFFLINE"] = "1"
-        command = [self.python, "-P", "-m", "limo", *arguments]
-        outcome = yield from run_process(stage, command, hear, variables, grace=3)
+        child = _take(self) or self._start()
+        try:
+            child.tell(json.dumps([os.fspath(argument) for argument in arguments]))
+            outcome = yield from child.listen(stage, hear)
+        except BaseException:  # A cancel, too.
+            child.stop(_GRACE_SECONDS)
+            raise
+        _keep(self, child)
         if outcome.status == 0:
             return events
         if outcome.status == 2 and (lines := [t for t in outcome.tail if t.startswith("limo: ")]):
@@ -59,57 +59,38 @@ class Backend:
             raise LimoError(f"{self.python} lacks a library that LiMo needs ({outcome.last_line})")
         raise BackendError(f"The backend failed: {outcome.last_line} (see the system console)")
 
-
-def run_process(
-    stage: str,
-    command: Sequence[str | Path],
-    hear: Callable[[str], Status | None] = lambda line: None,
-    variables: dict[str, str] | None = None,
-    grace: float = 0,
-) -> Job[Outcome]:
-    """On a cancel, the process has `grace` seconds to stop by itself once its stdin closes."""
-    # Blender's own Python settings would point another interpreter at the wrong libraries.
-    inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "PYTHONPATH")}
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env={**inherited, "PYTHONUTF8": "1", **(variables or {})},
-            encoding="utf-8",
-            errors="replace",
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except OSError as error:
-        raise LimoError(f"{command[0]}: cannot be run: {error.strerror}") from error
-    lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    threading.Thread(target=_pump, args=(process, lines), daemon=True).start()
-    outcome, status = Outcome(), Status(stage, idle=True)
-    try:
-        while True:
-            if lines.empty():
-                yield status
-            elif (line := lines.get()) is None:
-                outcome.status = process.wait()
-                return outcome
-            elif heard := hear(line):
-                status = heard
-            elif line:
-                outcome.tail.append(line)
-    finally:
-        assert process.stdin
-        process.stdin.close()
-        try:
-            process.wait(grace)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
+    def _start(self) -> Child:
+        variables = {"PYTHONPATH": str(ROOT / "backend")}
+        if not self.online:
+            variables["HF_HUB_OFFLINE"] = "1"
+        return Child([self.python, "-P", "-m", "limo.serving"], variables)
 
 
-def _pump(process: "subprocess.Popen[str]", lines: "queue.SimpleQueue[str | None]") -> None:
-    assert process.stdout
-    with process.stdout:
-        for line in process.stdout:
-            lines.put(line.strip())
-    lines.put(None)
+def stop_waiting() -> None:
+    """End the processes that wait for a command. One that is at work ends with its job."""
+    for backend in list(_waiting):
+        _dismiss(backend)
+
+
+def _take(backend: Backend) -> Child | None:
+    if (waiting := _waiting.pop(backend, None)) is None:
+        return None
+    child, timer = waiting
+    timer.cancel()
+    if not child.alive:
+        child.stop(0)
+        return None
+    return child
+
+
+def _keep(backend: Backend, child: Child) -> None:
+    _dismiss(backend)
+    timer = threading.Timer(_IDLE_SECONDS, _dismiss, [backend])
+    timer.daemon = True
+    _waiting[backend] = child, timer
+    timer.start()
+
+
+def _dismiss(backend: Backend) -> None:
+    if child := _take(backend):
+        child.stop(0)

@@ -36,7 +36,7 @@ def test_set_up_counts_only_once_it_has_finished(tmp_path, monkeypatch):
     run_until("Getting the model")
     assert environment.is_ready(folder, [wheel]) and not environment.is_ready(folder, ["newer"])
     command = [environment.interpreter(folder), "-m", "tiny"]
-    assert finish(module("worker").run_process("", command)).last_line == "tiny works"
+    assert finish(module("processes").run_process("", command)).last_line == "tiny works"
 
 
 def test_a_folder_that_is_not_ours_is_never_cleared(tmp_path):

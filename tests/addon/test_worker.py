@@ -1,0 +1,61 @@
+import time
+from pathlib import Path
+
+import bpy
+import pytest
+from addon_support import EXTENSION, blender, module, write_plates
+
+
+def info(path):
+    backend = module("preferences").find_backend()
+    return module("jobs").finish(backend.run("", "info", path))
+
+
+def waiting():
+    return [child.process for child, _ in module("worker")._waiting.values()]
+
+
+def test_one_process_serves_commands_until_the_file_closes(tmp_path):
+    first = write_plates(tmp_path / "é", [1])
+    assert info(first)[0]["frames"] == [1001]
+    (process,) = waiting()
+    with pytest.raises(RuntimeError, match=r"gone\.png: no such file$"):
+        info(tmp_path / "gone.png")
+    assert waiting() == [process]
+    process.kill()
+    process.wait()
+    assert info(first)[0]["frames"] == [1001]
+    (process,) = waiting()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert process.poll() is not None and not waiting()
+
+
+QUIT = """
+import os, pathlib
+from {extension}.limo_addon import api
+job = api.estimate_job({footage!r}, {output!r})
+next(status for status in job if status.stage == "Reading the shot")
+print("child", *(f.read_text() for f in pathlib.Path("/proc/self/task").glob("*/children")))
+print(flush=True)
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds processes in /proc")
+def test_a_blender_that_dies_mid_job_leaves_no_process(tmp_path, blender_executable):
+    footage = str(write_plates(tmp_path, [1] * 40))
+    script = QUIT.format(extension=EXTENSION, footage=footage, output=str(tmp_path / "out"))
+    done = blender(blender_executable, "--python-expr", script)
+    (child,) = done.stdout.partition("child")[2].split()
+
+    def running():
+        try:
+            with Path(f"/proc/{child}/stat").open() as stat:
+                return stat.read().rpartition(")")[2].split()[0] != "Z"
+        except FileNotFoundError:
+            return False
+
+    deadline = time.monotonic() + 60
+    while running() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not running() and not list(tmp_path.glob("out/hdri.*"))
