@@ -1,0 +1,39 @@
+"""Changing a scene for a while, and putting everything back, also on an error or a cancel."""
+
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+import bpy
+
+Block = TypeVar("Block")
+
+
+class Changes(ExitStack):
+    """Undoes its changes, last first, when its `with` block ends. `callback` adds any other undo.
+
+    `pop_all()` makes the changes so far permanent. Undo invalidates references to data, so a job
+    that runs from a button must end the block before it pauses.
+    """
+
+    def set(self, owner: Any, **values: Any) -> None:
+        for name, value in values.items():
+            before = getattr(owner, name)
+            if before != value:
+                # A vector or an array is a live view of the property.
+                live = hasattr(before, "__len__") and not isinstance(
+                    before, str | set | bpy.types.bpy_struct
+                )
+                kept = (before.copy() if hasattr(before, "copy") else before[:]) if live else before
+                setattr(owner, name, value)
+                self.callback(setattr, owner, name, kept)
+
+    def own(self, block: Block) -> Block:
+        """A new data-block, to be deleted afterwards."""
+        self.callback(bpy.data.batch_remove, [block])
+        return block
+
+    def add_object(self, scene: bpy.types.Scene, name: str, data: Any) -> bpy.types.Object:
+        """A new object in the scene. It and its new `data` are deleted afterwards."""
+        added = self.own(bpy.data.objects.new(name, data and self.own(data)))
+        scene.collection.objects.link(added)
+        return added
