@@ -1,5 +1,6 @@
 """The JSON files that LiMo reads and writes. docs/formats.md describes them."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -33,6 +34,14 @@ def _check_unique(frames: list[Any]) -> list[Any]:
     return frames
 
 
+def _check_name(name: str) -> str:
+    if not name or name[0] in ". " or name[-1] in ". " or re.search(r'[\x00-\x1f<>:"/\\|?*]', name):
+        raise ValueError("a probe's name must do as a folder's name on every system")
+    return name
+
+
+Point = tuple[float, float, float]
+ProbeName = Annotated[str, AfterValidator(_check_name)]
 Matrix = Annotated[list[list[float]], AfterValidator(_check_axes)]
 Albedo = Annotated[float, Field(gt=0, le=1)]
 
@@ -50,7 +59,12 @@ class ShotFrame(View):
     camera_to_world: Annotated[Matrix, Field(min_length=4)]
     fov: Annotated[float, Field(gt=0, lt=180)] | None = None
     shift: tuple[float, float] = (0, 0)
-    probe: tuple[float, float, float] | None = None
+    probe: Point | None = None
+    probes: dict[ProbeName, Point] = {}
+
+    @property
+    def position(self) -> Array:
+        return np.array(self.camera_to_world)[:3, 3]
 
 
 class ShotFile(Schema):
