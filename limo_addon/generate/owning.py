@@ -1,0 +1,70 @@
+"""Telling what was generated from what the user made, so that only the former is ever removed."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+
+_MARK = "limo_generated"  # Its value is the version of this convention.
+_KINDS = (
+    *("scenes", "collections", "objects", "meshes", "curves", "lights", "cameras", "worlds"),
+    *("materials", "node_groups", "images", "textures", "armatures", "actions", "particles"),
+)
+
+
+def _blocks() -> set[bpy.types.ID]:
+    return {block for kind in _KINDS for block in getattr(bpy.data, kind)}
+
+
+@contextmanager
+def making() -> Iterator[list[bpy.types.ID]]:
+    """Marks the data made meanwhile, and lists it in order. An error removes it instead."""
+    before, made = _blocks(), []
+    try:
+        yield made
+    except BaseException:
+        bpy.data.batch_remove(_blocks() - before)
+        raise
+    made += sorted(_blocks() - before, key=lambda block: block.session_uid)
+    for block in made:
+        block[_MARK] = 1
+
+
+def seal(scene: bpy.types.Scene) -> None:
+    scene[_MARK] = _fingerprint(scene)
+
+
+def is_free(scene: bpy.types.Scene) -> bool:
+    """Whether the scene is empty, or holds a generated one that nobody has rearranged."""
+    return not scene.objects or scene.get(_MARK) == _fingerprint(scene)
+
+
+def clear(scene: bpy.types.Scene) -> bool:
+    """Take an earlier generated scene out of this one. Returns whether there was one."""
+    old = [child for child in scene.collection.children if _MARK in child]
+    for collection in old:
+        for stray in [found for found in collection.all_objects if _MARK not in found]:
+            if stray.name not in scene.collection.objects:
+                scene.collection.objects.link(stray)
+        scene.collection.children.unlink(collection)
+    if scene.world and _MARK in scene.world:
+        scene.world = scene.world.get("limo_previous_world")
+    while unused := [block for block in _blocks() if not block.users and _MARK in block]:
+        bpy.data.batch_remove(unused)
+    return bool(old)
+
+
+def _fingerprint(scene: bpy.types.Scene) -> str:
+    state = sorted(
+        (
+            found.name,
+            [tuple(row) for row in found.matrix_basis],
+            [slot.name for slot in found.material_slots],
+            len(found.modifiers),
+            len(found.data.vertices) if found.type == "MESH" else getattr(found.data, "energy", 0),
+            found.animation_data is not None,
+        )
+        for found in scene.objects
+    )
+    return hashlib.sha256(repr(state).encode()).hexdigest()

@@ -1,0 +1,78 @@
+"""What can be seen from where, by casting rays through a scene."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+UP = Vector((0, 0, 1))
+_AROUND = [Vector(way).normalized() for way in product((-1, 0, 1), repeat=3) if any(way)]
+
+
+@dataclass(frozen=True)
+class Hit:
+    point: Vector
+    normal: Vector  # On the side that the ray came from, however the mesh is wound.
+    distance: float
+    object: bpy.types.Object
+
+
+@dataclass(frozen=True)
+class View:
+    matrix: Matrix
+    fov: float  # Horizontal, in radians.
+
+
+def aimed(position: Vector, target: Vector, fov: float, roll: float = 0) -> View:
+    turn = (target - position).to_track_quat("-Z", "Y")
+    return View(Matrix.LocRotScale(position, turn, None) @ Matrix.Rotation(roll, 4, "Z"), fov)
+
+
+class Sight:
+    def __init__(self, scene: bpy.types.Scene, aspect: float = 1.5) -> None:
+        layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
+        layer.update()
+        self.scene, self.depsgraph, self.aspect = scene, layer.depsgraph, aspect
+
+    def cast(self, origin: Vector, way: Vector, reach: float = 1e30) -> Hit | None:
+        """Objects that do not render are passed through."""
+        start, way = origin, way.normalized()
+        while True:
+            found, point, normal, _, hit, _ = self.scene.ray_cast(self.depsgraph, start, way, distance=reach)
+            if not found or (distance := (point - origin).length) > reach:
+                return None
+            if not hit.hide_render:
+                return Hit(point, -normal if normal.dot(way) > 0 else normal, distance, hit)
+            start = point + way * 1e-4 * max(1, point.length)
+
+    def sees(self, position: Vector, target: Hit) -> bool:
+        """From the side that the target was first seen from, so never from inside its object."""
+        way = target.point - position
+        return way.dot(target.normal) < 0 and not self.cast(position, way, 0.995 * way.length)
+
+    def is_clear(self, position: Vector, radius: float) -> bool:
+        return not any(self.cast(position, way, radius) for way in _AROUND)
+
+    def through(self, view: View, u: float, v: float) -> Hit | None:
+        """`u` and `v` run from -1 to 1 across the frame."""
+        half = math.tan(view.fov / 2)
+        way = view.matrix.to_3x3() @ Vector((u * half, v * half / self.aspect, -1))
+        return self.cast(view.matrix.translation, way)
+
+    def survey(self, view: View) -> list[Hit | None]:
+        across, down = np.linspace(-0.88, 0.88, 7), np.linspace(-0.85, 0.85, 5)
+        return [self.through(view, u, v) for u in across for v in down]
+
+
+def bounds(sight: Sight, only: list[bpy.types.Object] | None = None) -> tuple[Vector, Vector] | None:
+    """The box around all that renders, or around these objects. None if there is nothing."""
+    corners = []
+    for instance in sight.depsgraph.object_instances:
+        found, owner = instance.object, instance.parent or instance.object
+        if found.type == "MESH" and not owner.hide_render and found.data.polygons:
+            if only is None or owner.original in only:
+                corners += [instance.matrix_world @ Vector(corner) for corner in found.bound_box]
+    return (Vector(np.min(corners, 0)), Vector(np.max(corners, 0))) if corners else None
