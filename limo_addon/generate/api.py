@@ -1,4 +1,4 @@
-"""Procedural scenes, and cameras for any scene. Bad input raises `LimoError` and changes nothing."""
+"""Procedural scenes, and cameras for any scene. Bad input raises `LimoError`."""
 
 import math
 import re
@@ -11,6 +11,7 @@ import bpy
 from mathutils import Vector
 
 from .. import LimoError
+from ..scene.light_groups import SWITCH
 from ..scene.world import use_world
 from . import owning, viewpoints
 from .cameras import make_camera, view_of
@@ -19,7 +20,7 @@ from .outdoor import SUBJECTS, build_outdoors
 from .panoramas import Panoramas, list_panoramas, panorama_world
 from .sight import Sight, bounds
 from .sky import build_sky, pick_sky
-from .stage import DAYLIGHT, SWITCH, Stage
+from .stage import DAYLIGHT, Stage
 
 __all__ = ["Generated", "add_cameras", "generate_scene"]
 
@@ -110,9 +111,13 @@ def add_cameras(
     else:
         guides = [found for found in scene.objects if found.type == "CAMERA"]
         if not guides:
-            raise LimoError(f"{scene.name} has no camera: add one that shows what matters, or choose a subject")
+            raise LimoError(
+                f"{scene.name} has no camera: add one that shows what matters, or choose a subject"
+            )
         guides.sort(key=lambda camera: camera.name)
-        views = viewpoints.like_existing(sight, rng, [view_of(guide) for guide in guides], box, count)
+        views = viewpoints.like_existing(
+            sight, rng, [view_of(guide) for guide in guides], box, count
+        )
     scale = min(1, (box[1] - box[0]).length / 5)
     cameras = [make_camera(scene.collection, view, scale) for view in views]
     scene.camera = scene.camera or cameras[0]
@@ -177,7 +182,9 @@ def _outdoor(
     return Generated(scene, stage.collection, world, cameras, subject or drawn, file)
 
 
-def _move_in(result: Generated, scene: bpy.types.Scene | None, made: list[bpy.types.ID]) -> Generated:
+def _move_in(
+    result: Generated, scene: bpy.types.Scene | None, made: list[bpy.types.ID]
+) -> Generated:
     if not scene:
         scene = bpy.context.scene
         if not owning.is_free(scene):

@@ -123,7 +123,9 @@ def _pattern(tree: bpy.types.NodeTree, finish: Finish, rng: Random) -> bpy.types
         inputs |= {"Detail": 1 + 2 * (width > 0.65), "Roughness": 0.75}
         noise = add_node(tree, "TexNoise", inputs, noise_dimensions="2D")
         if finish.pattern == "picture":
-            return add_node(tree, "Gamma", {0: multiply(tree, noise.outputs[1], (1.5,) * 3), 1: 3}).outputs[0]
+            return add_node(
+                tree, "Gamma", {0: multiply(tree, noise.outputs[1], (1.5,) * 3), 1: 3}
+            ).outputs[0]
         value = noise.outputs[0]
     operands = {0: value, 1: 1.6 * contrast, 2: 1 - contrast}
     return add_node(tree, "Math", operands, operation="MULTIPLY_ADD").outputs[0]

@@ -22,7 +22,9 @@ class Fixture:
     body: Piece = field(default_factory=lambda: Piece("Lamp"))
     lamps: list[tuple[str, Matrix, dict[str, Any]]] = field(default_factory=list)
 
-    def glow(self, area: float, share: float = 1, finish: str = "matte", albedo: float = 0.6) -> Paint:
+    def glow(
+        self, area: float, share: float = 1, finish: str = "matte", albedo: float = 0.6
+    ) -> Paint:
         """Paint for a surface of `area` m² that gives off `share` of the light."""
         radiance = scaled(self.colour, share * self.flux / (math.pi * area))
         return Paint(finish, (albedo,) * 3, radiance if self.flux else None)
@@ -34,7 +36,7 @@ class Fixture:
             self.lamps.append((kind, matrix, settings))
 
     def beam(self, matrix: Matrix, degrees: float, share: float = 1) -> None:
-        """A spot lamp along -Z. Its watts are those of the whole sphere, of which it lights a part."""
+        """A spot lamp along -Z. Blender counts its watts over the whole sphere."""
         part = (1 - math.cos(0.4 * math.radians(degrees))) / 2
         cone = {"spot_size": math.radians(degrees), "spot_blend": 0.5, "shadow_soft_size": 0.025}
         self.shine("SPOT", matrix, share / part, **cone)
@@ -44,8 +46,13 @@ class Fixture:
         top, half = radius * self.rng.uniform(0.6, 1), radius * self.rng.uniform(0.55, 0.8)
         area = math.tau * (radius + top) * half
         # The lining is dark, as a bright one so near the bulb would only make noise.
-        for paint, inset in ((self.glow(area, 0.22, "shade"), 0), (self.glow(area, 0.3, "shade", 0.1), 0.004)):
-            self.body.lathe(paint, (0, y, z), [(radius - inset, -half), (top - inset, half)], 16, False)
+        for paint, inset in (
+            (self.glow(area, 0.22, "shade"), 0),
+            (self.glow(area, 0.3, "shade", 0.1), 0.004),
+        ):
+            self.body.lathe(
+                paint, (0, y, z), [(radius - inset, -half), (top - inset, half)], 16, False
+            )
         self.shine("POINT", pose(0, y, z), 1.4, shadow_soft_size=0.03)
 
     def globe(self, at: Triple, radius: float, share: float = 1) -> None:
@@ -109,7 +116,12 @@ def sconce(f: Fixture) -> None:
 
 def screen(f: Fixture) -> None:
     height = 0.5625 * f.size
-    f.body.plate(f.glow(f.size * height, 1.6, "picture", 0.02) if f.flux else GLASS, (0, 0, 0), f.size, height)
+    f.body.plate(
+        f.glow(f.size * height, 1.6, "picture", 0.02) if f.flux else GLASS,
+        (0, 0, 0),
+        f.size,
+        height,
+    )
 
 
 def strip(f: Fixture) -> None:
@@ -139,7 +151,9 @@ def flush(f: Fixture) -> None:
     radius = f.rng.uniform(0.15, 0.24)
     profile = [(0.55 * radius, -0.11), (radius, -0.05), (radius, -0.02)]
     f.body.lathe(f.glow(1.5 * math.pi * radius**2), (0, 0, 0), profile, caps=False)
-    f.body.lathe(f.glow(1.5 * math.pi * radius**2), (0, 0, 0), [(0.001, -0.12), profile[0]], caps=False)
+    f.body.lathe(
+        f.glow(1.5 * math.pi * radius**2), (0, 0, 0), [(0.001, -0.12), profile[0]], caps=False
+    )
     f.body.lathe(f.look.metal, (0, 0, -0.02), [(radius + 0.01, 0), (radius + 0.01, 0.019)])
 
 
@@ -156,7 +170,9 @@ def downlight(f: Fixture) -> None:
 def high_bay(f: Fixture) -> None:
     f.stem(-f.size + 0.25, 0)
     f.body.lathe(f.look.trim, (0, 0, -f.size), [(0.3, 0), (0.26, 0.14), (0.08, 0.3)], 14, False)
-    f.body.lathe(f.glow(0.26, 0.08, "shade"), (0, 0, 0.02 - f.size), [(0.001, 0), (0.29, 0)], 14, False)
+    f.body.lathe(
+        f.glow(0.26, 0.08, "shade"), (0, 0, 0.02 - f.size), [(0.001, 0), (0.29, 0)], 14, False
+    )
     f.shine("AREA", pose(0, 0, -f.size), 0.9, shape="DISK", size=0.5)
 
 

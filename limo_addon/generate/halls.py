@@ -25,7 +25,9 @@ def furnish(rng: Random, room: str) -> Space:
     plan, look = space.plan, space.look
     width, depth = plan.size
     column, truss, paint = Piece("Column"), Piece("Truss"), rng.choice([look.trim, look.wall])
-    column.rod(paint, (0, 0, 0), (0, 0, plan.height - 0.3), rng.uniform(0.1, 0.24), rng.choice([4, 14]))
+    column.rod(
+        paint, (0, 0, 0), (0, 0, plan.height - 0.3), rng.uniform(0.1, 0.24), rng.choice([4, 14])
+    )
     truss.box(look.trim, (0, depth / 2, plan.height - 0.3), (0.2, depth, 0.29))
     for step in range(1, 6) if plan.rise else ():
         y = depth * step / 6

@@ -27,10 +27,18 @@ ROOMS = {
 
 
 def furnish(rng: Random, room: str) -> Space:
-    plan = home_plan(rng, *ROOMS[room][1:], stretch=rng.uniform(2.5, 4) if room == "corridor" else 1)
+    plan = home_plan(
+        rng, *ROOMS[room][1:], stretch=rng.uniform(2.5, 4) if room == "corridor" else 1
+    )
     space = Space(rng, plan, home_look(rng, room))
     _main_furniture(space, room)
-    extras = [clutter.pot_plant, clutter.pot_plant, clutter.basket, clutter.cartons, fittings.radiator]
+    extras = [
+        clutter.pot_plant,
+        clutter.pot_plant,
+        clutter.basket,
+        clutter.cartons,
+        fittings.radiator,
+    ]
     for make in rng.sample(extras, rng.randint(2, 4)):
         space.by_wall(make, tries=1)
     hung = [clutter.picture] * 4 + [clutter.wall_shelf, clutter.clock]
@@ -68,7 +76,9 @@ def _main_furniture(space: Space, room: str) -> None:
         space.in_the_open(rng.choice([fittings.island, groups.dining]), 0.35)
     elif room in ("dining room", "meeting room"):
         meeting = room == "meeting room"
-        space.in_the_open(partial(groups.dining, places=3 + (area > 30) if meeting else None), 0.2, 6)
+        space.in_the_open(
+            partial(groups.dining, places=3 + (area > 30) if meeting else None), 0.2, 6
+        )
         space.by_wall(groups.television if meeting else storage.bookcase)
         space.by_wall(storage.sideboard, rng.randint(1, 2))
         space.by_wall(clutter.board, meeting, z=1.2)

@@ -48,18 +48,29 @@ def build_room(
     return room, space, build_sky(stage, sky, radiance, white)
 
 
-def _shares(stage: Stage, switches: list[Switch], time: str, lights: int | None) -> dict[str, float]:
+def _shares(
+    stage: Stage, switches: list[Switch], time: str, lights: int | None
+) -> dict[str, float]:
     """How much of the room's light each lit switch gives."""
     rng = stage.rng
     if lights:  # Each must show, so screens come last and none is faint.
         if lights > len(switches) + 1:
             raise LimoError(f"This room has space for {len(switches) + 1} lights, not {lights}")
-        ranked = sorted(switches, key=lambda s: s.name.startswith("screen") - 2 * s.name.startswith("ceiling") + rng.random())
+        ranked = sorted(
+            switches,
+            key=lambda s: (
+                s.name.startswith("screen") - 2 * s.name.startswith("ceiling") + rng.random()
+            ),
+        )
         lit = {switch.name: max(switch.usual[0], 0.3) ** 0.7 for switch in ranked[: lights - 1]}
         return lit | {DAYLIGHT: {"day": 1.5, "dusk": 0.6, "night": 0.1}[time]}
     count = rng.choice([0, 0, 1, 2, 3] if time == "day" else [1, 2, 3, 4, 4])
     chosen = rng.sample(switches, min(count, len(switches)))
-    if chosen and switches[0] not in chosen and (rng.random() < 0.55 or sum(s.usual[0] for s in chosen) < 0.3):
+    if (
+        chosen
+        and switches[0] not in chosen
+        and (rng.random() < 0.55 or sum(s.usual[0] for s in chosen) < 0.3)
+    ):
         chosen[0] = switches[0]
     lit = {switch.name: switch.usual[0] * rng.uniform(0.5, 1.5) for switch in chosen}
     total = sum(lit.values())
@@ -68,7 +79,10 @@ def _shares(stage: Stage, switches: list[Switch], time: str, lights: int | None)
 
 
 def _flux_for_exposure(space: Space) -> float:
-    """The watts that make a room's mean radiance MEAN, taking it for an integrating sphere."""
+    """The watts that make a room's mean radiance MEAN, taking it for an integrating sphere.
+
+    A quarter more makes up for what clips, and for the bounces that are cut.
+    """
     plan, look = space.plan, space.look
     surfaces = [
         (plan.wall_area * 0.62, sum(look.wall.colour) / 3),
@@ -79,7 +93,7 @@ def _flux_for_exposure(space: Space) -> float:
     ]
     area = sum(size for size, _ in surfaces)
     albedo = sum(size * grey for size, grey in surfaces) / area
-    return MEAN * math.pi * area * (1 - albedo) / albedo
+    return 1.25 * MEAN * math.pi * area * (1 - albedo) / albedo
 
 
 def _flux_through_windows(plan: Plan, sky: Sky) -> float:
@@ -108,7 +122,11 @@ def _surroundings(stage: Stage, plan: Plan) -> None:
     for wall in plan.walls:
         if any(hole.kind == "window" for hole in wall.openings):
             for index in range(rng.randint(3, 6)):
-                piece, away = (house, rng.uniform(22, 35)) if index < 2 else (tree, rng.uniform(11, 25))
-                across = (index - 0.5) * 24 + rng.uniform(-3, 3) if index < 2 else rng.uniform(-20, 20)
+                piece, away = (
+                    (house, rng.uniform(22, 35)) if index < 2 else (tree, rng.uniform(11, 25))
+                )
+                across = (
+                    (index - 0.5) * 24 + rng.uniform(-3, 3) if index < 2 else rng.uniform(-20, 20)
+                )
                 spot = wall.at(wall.length / 2) @ Vector((across, -away, level))
-                stage.put(piece, pose(*spot, rng.uniform(0, math.tau)))
+                stage.put(piece, pose(spot.x, spot.y, spot.z, rng.uniform(0, math.tau)))

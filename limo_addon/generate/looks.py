@@ -105,7 +105,10 @@ def hall_look(rng: Random) -> Look:
     return Look(
         wall=rng.choice(walls),
         feature=rng.choice([*walls, painted]),
-        floor=Paint("screed", rng.choice([neutral(rng, 0.15, 0.5), colour(rng, (0, 0.6), (0.2, 0.5), (0.15, 0.35))])),
+        floor=Paint(
+            "screed",
+            rng.choice([neutral(rng, 0.15, 0.5), colour(rng, (0, 0.6), (0.2, 0.5), (0.15, 0.35))]),
+        ),
         ceiling=rng.choice([concrete, Paint("boards", timber(rng))]),
         trim=rng.choice([BLACK, painted]),
         wood=Paint("wood", timber(rng)),

@@ -27,7 +27,13 @@ def ground(rng: Random) -> Piece:
     asphalt, snow = Paint("concrete", neutral(rng, 0.07, 0.2)), Paint("plaster", (0.7, 0.72, 0.75))
     paint = rng.choices([grass, sand, asphalt, _paving(rng), snow], [7, 4, 4, 5, 0.6])[0]
     piece = Piece("Ground")
-    piece.face(paint, [(150 * math.cos(step * math.tau / 24), 150 * math.sin(step * math.tau / 24), 0) for step in range(24)])
+    piece.face(
+        paint,
+        [
+            (150 * math.cos(step * math.tau / 24), 150 * math.sin(step * math.tau / 24), 0)
+            for step in range(24)
+        ],
+    )
     return piece
 
 
@@ -39,7 +45,9 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
     made = stage.put(centre, pose(turn=rng.gauss(0, 0.1)))
     taken = [(0.0, 0.0, _radius(centre))]
     inner, town = taken[0][2], rng.random() < 0.6
-    road = (0 if subject == "vehicle" else inner + 4.5) if rng.random() < 0.25 + 0.5 * town else None
+    road = (
+        (0 if subject == "vehicle" else inner + 4.5) if rng.random() < 0.25 + 0.5 * town else None
+    )
     if road is not None:
         stage.put(_road(rng), pose(0, road))
     elif rng.random() < 0.5:
@@ -47,8 +55,12 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
         yard.box(_paving(rng), (0, 0, -0.05), (2 * inner + rng.uniform(2, 12), 2 * inner + 5, 0.06))
         stage.put(yard, pose())
 
-    def scatter(make: Callable[[Random], Piece], kinds: int, count: int, near: float, far: float) -> None:
-        pieces = [(piece, _radius(piece)) for piece in (make(rng) for _ in range(min(kinds, count)))]
+    def scatter(
+        make: Callable[[Random], Piece], kinds: int, count: int, near: float, far: float
+    ) -> None:
+        pieces = [
+            (piece, _radius(piece)) for piece in (make(rng) for _ in range(min(kinds, count)))
+        ]
         for _ in range(count):
             (piece, radius), size = rng.choice(pieces), rng.uniform(0.85, 1.15)
             angle, away = rng.uniform(0, math.tau), inner + rng.uniform(near, far)

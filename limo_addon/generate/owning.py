@@ -20,7 +20,8 @@ def _blocks() -> set[bpy.types.ID]:
 @contextmanager
 def making() -> Iterator[list[bpy.types.ID]]:
     """Marks the data made meanwhile, and lists it in order. An error removes it instead."""
-    before, made = _blocks(), []
+    before = _blocks()
+    made: list[bpy.types.ID] = []
     try:
         yield made
     except BaseException:

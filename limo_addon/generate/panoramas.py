@@ -44,7 +44,9 @@ def panorama_world(file: Path, turn: float, irradiance: float) -> bpy.types.Worl
     image = load_map(file)
     width, height = image.size
     if width != 2 * height:
-        raise LimoError(f"{file}: {width}x{height} is not a panorama, which is twice as wide as high")
+        raise LimoError(
+            f"{file}: {width}x{height} is not a panorama, which is twice as wide as high"
+        )
     pixels = np.empty(width * height * image.channels, np.float32)
     image.pixels.foreach_get(pixels)
     upper = pixels.reshape(height, width, -1)[height // 2 :, :, :3]

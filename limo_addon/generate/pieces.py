@@ -43,7 +43,9 @@ class Piece:
     children: list[tuple["Piece", Matrix]] = field(default_factory=list)
     sockets: list[Socket] = field(default_factory=list)
 
-    def add(self, child: "Piece", x: float = 0, y: float = 0, z: float = 0, turn: float = 0) -> None:
+    def add(
+        self, child: "Piece", x: float = 0, y: float = 0, z: float = 0, turn: float = 0
+    ) -> None:
         self.children.append((child, pose(x, y, z, turn)))
 
     def merge(self, other: "Piece", x: float, y: float, turn: float) -> None:
@@ -104,7 +106,13 @@ class Piece:
             self.faces.append((range(last, last + count), paint, False))
 
     def box(
-        self, paint: Paint, at: Triple, size: Triple, soft: float = 0, turn: float = 0, tilt: float = 0
+        self,
+        paint: Paint,
+        at: Triple,
+        size: Triple,
+        soft: float = 0,
+        turn: float = 0,
+        tilt: float = 0,
     ) -> None:
         """`at` is the middle of its base. `soft` is the radius of its edges."""
         x, y, height = size[0] / 2, size[1] / 2, size[2]

@@ -69,7 +69,10 @@ def edges(outline: list[Corner]) -> list[tuple[Corner, Corner]]:
 
 def home_plan(rng: Random, smallest: float, largest: float, stretch: float) -> Plan:
     """A rectangle with corners notched or cut off: L and T shapes, alcoves, piers."""
-    width, depth = rng.uniform(smallest + 0.5, largest), rng.uniform(smallest, (smallest + largest) / 2)
+    width, depth = (
+        rng.uniform(smallest + 0.5, largest),
+        rng.uniform(smallest, (smallest + largest) / 2),
+    )
     width *= stretch
     corners = [Vector(corner) for corner in ((0, 0), (width, 0), (width, depth), (0, depth))]
     outline = []
@@ -84,7 +87,7 @@ def home_plan(rng: Random, smallest: float, largest: float, stretch: float) -> P
             outline.append(corner)
     height = rng.choice([rng.uniform(2.35, 2.7), rng.uniform(2.4, 3.4)])
     plan = _walled([(point.x, point.y) for point in outline], height)
-    long = [wall for wall in plan.walls if wall.length > 2] 
+    long = [wall for wall in plan.walls if wall.length > 2]
     rng.shuffle(long)
     sill = rng.choice([0.08, 0.5, 0.85, 0.9, 1.0])
     head = rng.uniform(2.05, height - 0.2)
@@ -99,7 +102,9 @@ def home_plan(rng: Random, smallest: float, largest: float, stretch: float) -> P
             wall.openings.append(Opening("window", middle, span, sill, head))
     bare = [wall for wall in plan.walls if not wall.openings and wall.length > 1.3]
     for wall in rng.sample(bare, min(len(bare), rng.choice([1, 1, 2]))):
-        outer = all(wall.matrix.col[1].xy.dot(p - wall.matrix.translation.xy) > -0.01 for p in outline)
+        outer = all(
+            wall.matrix.col[1].xy.dot(p - wall.matrix.translation.xy) > -0.01 for p in outline
+        )
         kind = "doorway" if outer and rng.random() < 0.45 else "door"
         wall.openings.append(Opening(kind, rng.choice([0.62, wall.length - 0.62]), 0.86, 0, 2.04))
     return plan

@@ -32,13 +32,20 @@ def build_shell(rng: Random, plan: Plan, look: Look) -> Piece:
         for start, end in _spans(wall, [hole for hole in wall.openings if hole.low < skirting]):
             piece.box(look.trim, ((start + end) / 2, 0.009, 0), (end - start, 0.016, skirting))
         if cornice:
-            piece.box(look.trim, (wall.length / 2, 0, plan.height - 0.1), (wall.length, 0.1, 0.2), tilt=0.01)
+            piece.box(
+                look.trim,
+                (wall.length / 2, 0, plan.height - 0.1),
+                (wall.length, 0.1, 0.2),
+                tilt=0.01,
+            )
         for hole in wall.openings:
             if hole.kind != "window":
                 _door(piece, rng, hole, look)
                 continue
             _frame(piece, hole, look.trim, panes)
-            piece.box(look.trim, (hole.middle, -0.04, hole.low - 0.025), (hole.width + 0.1, 0.2, 0.03))
+            piece.box(
+                look.trim, (hole.middle, -0.04, hole.low - 0.025), (hole.width + 0.1, 0.2, 0.03)
+            )
             if dressing:
                 dressing(piece, rng, hole, cloth)
     for roof in plan.roofs:
@@ -76,18 +83,30 @@ def _frame(piece: Piece, hole: Opening, paint: Paint, pane: tuple[float, float])
     height = hole.high - hole.low
     columns, rows = max(1, round(hole.width / pane[0])), max(1, round(height / pane[1]))
     for column in range(columns + 1):
-        x, bar = hole.middle + hole.width * (column / columns - 0.5), 0.04 if 0 < column < columns else 0.1
+        x, bar = (
+            hole.middle + hole.width * (column / columns - 0.5),
+            0.04 if 0 < column < columns else 0.1,
+        )
         piece.box(paint, (x, -0.13, hole.low), (bar, 0.05, height))
     for row in range(rows + 1):
         bar = 0.03 if 0 < row < rows else 0.1
-        piece.box(paint, (hole.middle, -0.13, hole.low + height * row / rows - bar / 2), (hole.width, 0.044, bar))
+        piece.box(
+            paint,
+            (hole.middle, -0.13, hole.low + height * row / rows - bar / 2),
+            (hole.width, 0.044, bar),
+        )
 
 
 def _curtains(piece: Piece, rng: Random, hole: Opening, cloth: Paint) -> None:
     top, low = hole.high + 0.12, rng.choice([0.03, max(0.03, hole.low - 0.15)])
     for side in (-1, 1):
-        edge, folds = hole.middle + side * (hole.width / 2 + 0.25), int(8 + rng.uniform(0, 5) * hole.width)
-        wave = [(edge - side * 0.04 * step, 0.1 + 0.03 * math.sin(1.9 * step)) for step in range(folds)]
+        edge, folds = (
+            hole.middle + side * (hole.width / 2 + 0.25),
+            int(8 + rng.uniform(0, 5) * hole.width),
+        )
+        wave = [
+            (edge - side * 0.04 * step, 0.1 + 0.03 * math.sin(1.9 * step)) for step in range(folds)
+        ]
         ring = wave + [(x, y - 0.004) for x, y in reversed(wave)]
         piece.loft(cloth, [[(x, y, z) for x, y in ring] for z in (low, top)], caps=False)
     reach = hole.width / 2 + 0.28
@@ -107,7 +126,11 @@ def _door(piece: Piece, rng: Random, hole: Opening, look: Look) -> None:
     piece.box(look.trim, (x, 0.005, high - 0.005), (width + 0.15, 0.044, 0.08))
     if hole.kind == "doorway":  # An unlit passage, which gives the view depth.
         passage, length = Opening("doorway", x, width + 0.5, 0, high + 0.25), rng.uniform(1.3, 3)
-        mouth, near, far = _outline(hole, -_REVEAL), _outline(passage, -_REVEAL), _outline(passage, -length)
+        mouth, near, far = (
+            _outline(hole, -_REVEAL),
+            _outline(passage, -_REVEAL),
+            _outline(passage, -length),
+        )
         piece.loft(look.wall, [mouth, near, far], caps=False)
         piece.face(look.wall, far)
         piece.box(look.floor, (x, -length / 2, -0.05), (passage.width, length, 0.052))

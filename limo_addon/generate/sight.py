@@ -41,7 +41,9 @@ class Sight:
         """Objects that do not render are passed through."""
         start, way = origin, way.normalized()
         while True:
-            found, point, normal, _, hit, _ = self.scene.ray_cast(self.depsgraph, start, way, distance=reach)
+            found, point, normal, _, hit, _ = self.scene.ray_cast(
+                self.depsgraph, start, way, distance=reach
+            )
             if not found or (distance := (point - origin).length) > reach:
                 return None
             if not hit.hide_render:
@@ -67,12 +69,14 @@ class Sight:
         return [self.through(view, u, v) for u in across for v in down]
 
 
-def bounds(sight: Sight, only: list[bpy.types.Object] | None = None) -> tuple[Vector, Vector] | None:
+def bounds(
+    sight: Sight, only: list[bpy.types.Object] | None = None
+) -> tuple[Vector, Vector] | None:
     """The box around all that renders, or around these objects. None if there is nothing."""
     corners = []
     for instance in sight.depsgraph.object_instances:
         found, owner = instance.object, instance.parent or instance.object
-        if found.type == "MESH" and not owner.hide_render and found.data.polygons:
-            if only is None or owner.original in only:
-                corners += [instance.matrix_world @ Vector(corner) for corner in found.bound_box]
+        wanted = only is None or owner.original in only
+        if wanted and found.type == "MESH" and not owner.hide_render and found.data.polygons:
+            corners += [instance.matrix_world @ Vector(corner) for corner in found.bound_box]
     return (Vector(np.min(corners, 0)), Vector(np.max(corners, 0))) if corners else None

@@ -7,10 +7,11 @@ import bpy
 from mathutils import Vector
 
 from .. import compat
+from ..scene.light_groups import SWITCH
 from .finishes import add_node
 from .looks import light_colour, scaled
 from .pieces import Triple
-from .stage import DAYLIGHT, SWITCH, Stage
+from .stage import DAYLIGHT, Stage
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ def pick_sky(stage: Stage, time: str, azimuth: float) -> Sky:
     hazy = rng.random() < 0.2
     sun, angle = (rng.uniform(2, 6), rng.uniform(4, 15)) if hazy else (rng.uniform(7, 22), 0.6)
     kelvin = rng.uniform(2600, 3800) if low else rng.uniform(4700, 5800)
-    return Sky(toward, sun, math.radians(angle), kelvin, 5000 if low else 7000, rng.uniform(9000, 20000))
+    return Sky(
+        toward, sun, math.radians(angle), kelvin, 5000 if low else 7000, rng.uniform(9000, 20000)
+    )
 
 
 def build_sky(stage: Stage, sky: Sky, radiance: float, white: float) -> bpy.types.World:
@@ -67,7 +70,9 @@ def new_world() -> tuple[bpy.types.World, bpy.types.NodeTree]:
     return world, compat.empty_node_tree(world)
 
 
-def finish_world(world: bpy.types.World, light: bpy.types.NodeSocket, strength: float, detail: int) -> None:
+def finish_world(
+    world: bpy.types.World, light: bpy.types.NodeSocket, strength: float, detail: int
+) -> None:
     """`detail` is the width of the importance map, whose default costs seconds per render."""
     background = add_node(world.node_tree, "Background", {"Color": light, "Strength": strength})
     add_node(world.node_tree, "OutputWorld", {0: background.outputs[0]})

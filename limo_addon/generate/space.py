@@ -31,7 +31,9 @@ class Space:
         for wall in plan.walls:
             for hole in wall.openings:
                 reach, window = hole.width / 2 + 0.2, hole.kind == "window"
-                cells = self._cells(wall.at(hole.middle), (-reach, 0), (reach, 0.45 if window else 0.9))
+                cells = self._cells(
+                    wall.at(hole.middle), (-reach, 0), (reach, 0.45 if window else 0.9)
+                )
                 self._limit[cells] = np.minimum(self._limit[cells], (hole.low + 0.35) * window)
 
     def by_wall(self, make: Maker, count: int = 1, z: float = 0, tries: int = 2) -> None:
@@ -51,7 +53,9 @@ class Space:
             return self.by_wall(make)
         last = self.placed[-1][1]
         ahead, origin = last.col[1].xyz, last.translation
-        spots = [wall.at(along) for wall in self.plan.walls for along in np.arange(0.6, wall.length, 0.3)]
+        spots = [
+            wall.at(along) for wall in self.plan.walls for along in np.arange(0.6, wall.length, 0.3)
+        ]
         spots.sort(key=lambda spot: -(spot.translation - origin).normalized().dot(ahead))
         self.place(make(self.rng, self.look), spots)
 
@@ -66,7 +70,9 @@ class Space:
 
         any(self.place(make(rng, self.look), spots(), margin) for _ in range(tries))
 
-    def in_rows(self, pieces: list[Piece], step: tuple[float, float], share: float, turn: float = 0) -> None:
+    def in_rows(
+        self, pieces: list[Piece], step: tuple[float, float], share: float, turn: float = 0
+    ) -> None:
         """On `share` of the points of a grid."""
         for x, y in self.grid(*step):
             if self.rng.random() < share:
@@ -75,7 +81,9 @@ class Space:
     def grid(self, *step: float) -> list[tuple[float, float]]:
         """Evenly spread points of the floor, about `step` apart along X and Y."""
         counts = [max(1, round(side / gap)) for side, gap in zip(self.plan.size, step, strict=True)]
-        xs, ys = (side * (np.arange(n) + 0.5) / n for side, n in zip(self.plan.size, counts, strict=True))
+        xs, ys = (
+            side * (np.arange(n) + 0.5) / n for side, n in zip(self.plan.size, counts, strict=True)
+        )
         return [
             (float(x), float(y))
             for x in xs
@@ -103,7 +111,9 @@ class Space:
         free = self._taken < 1
         return [Vector((x, y, 0)) for x, y in zip(self._x[free], self._y[free], strict=True)]
 
-    def _cells(self, matrix: Matrix, near: Point | np.ndarray, far: Point | np.ndarray) -> np.ndarray:
+    def _cells(
+        self, matrix: Matrix, near: Point | np.ndarray, far: Point | np.ndarray
+    ) -> np.ndarray:
         x, y = self._x - matrix[0][3], self._y - matrix[1][3]
         u, v = x * matrix[0][0] + y * matrix[1][0], x * matrix[0][1] + y * matrix[1][1]
         return (u > near[0]) & (u < far[0]) & (v > near[1]) & (v < far[1])

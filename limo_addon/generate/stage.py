@@ -8,10 +8,10 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..scene.light_groups import SWITCH
 from .finishes import make_material
 from .pieces import Piece
 
-SWITCH = "limo_light"  # The custom property that names a light source's switch.
 DAYLIGHT = "daylight"
 
 
@@ -22,7 +22,9 @@ class Stage:
     meshes: dict[Piece, bpy.types.Mesh] = field(default_factory=dict)
     materials: dict[Any, bpy.types.Material] = field(default_factory=dict)
 
-    def link(self, name: str, data: Any, matrix: Matrix, switch: str | None = None) -> bpy.types.Object:
+    def link(
+        self, name: str, data: Any, matrix: Matrix, switch: str | None = None
+    ) -> bpy.types.Object:
         made = bpy.data.objects.new(name, data)
         made.matrix_world = matrix
         if switch:
@@ -30,7 +32,9 @@ class Stage:
         self.collection.objects.link(made)
         return made
 
-    def put(self, piece: Piece, matrix: Matrix, switch: str | None = None) -> list[bpy.types.Object]:
+    def put(
+        self, piece: Piece, matrix: Matrix, switch: str | None = None
+    ) -> list[bpy.types.Object]:
         """An object for the piece and for each of its children."""
         made = []
         for part, placed in piece.walk(matrix):

@@ -31,7 +31,9 @@ class Switch:
 def wire(space: Space, room: str, least: int) -> list[Switch]:
     """At least `least` switches, as far as the walls have room. The first is the ceiling's."""
     rng, hall = space.rng, bool(space.plan.bays)
-    extras = ["floodlight", "floodlight", "neon"] if hall else ["floor lamp", "floor lamp", "sconce"]
+    extras = (
+        ["floodlight", "floodlight", "neon"] if hall else ["floor lamp", "floor lamp", "sconce"]
+    )
     if not hall and room in ("kitchen", "bathroom", "classroom", "corridor"):
         extras = ["sconce"]
     ceiling = _ceiling(space, room)
@@ -53,7 +55,9 @@ def install(stage: Stage, look: Look, switch: Switch, flux: float, white: float)
     """Build a switch's fixtures, which share `flux` watts. `white` is the white balance."""
     rng, first = stage.rng, switch.sockets[0]
     tint = light_colour(rng.uniform(*switch.usual[1:]), white)
-    if first.kind == "neon" or (first.kind in ("strip", "screen", "sconce") and rng.random() < 0.15):
+    if first.kind == "neon" or (
+        first.kind in ("strip", "screen", "sconce") and rng.random() < 0.15
+    ):
         tint = _vivid(rng)
     design, each = rng.random(), flux / len(switch.sockets)
     fixtures: dict[float, Fixture] = {}
@@ -110,7 +114,11 @@ def _in_furniture(space: Space) -> list[Switch]:
                     continue
                 placed, size, key = matrix @ socket.matrix, socket.size, (index, part)
                 if socket.kind == "pendant":
-                    placed.translation.z, size, key = space.plan.height, space.plan.height - 1.95, (0, 0)
+                    placed.translation.z, size, key = (
+                        space.plan.height,
+                        space.plan.height - 1.95,
+                        (0, 0),
+                    )
                 switch = switches.setdefault((key, socket.kind), Switch(socket.kind, []))
                 switch.sockets.append(Socket(socket.kind, placed, size))
     return list(switches.values())

@@ -17,7 +17,9 @@ _TRIES = 400  # Candidates for each view, before giving up.
 _CHOICES = 3  # Usable candidates, of which the best is kept.
 
 
-def like_existing(sight: Sight, rng: Random, guides: list[View], box: Box, count: int) -> list[View]:
+def like_existing(
+    sight: Sight, rng: Random, guides: list[View], box: Box, count: int
+) -> list[View]:
     """Views of what the guides look at, from points of the box that see it too.
 
     All lengths are taken from the guide's view, so a scene may be at any scale.
@@ -34,9 +36,16 @@ def like_existing(sight: Sight, rng: Random, guides: list[View], box: Box, count
         if not target:
             return None
         reach, roofed = 1.5 * max(scale, target.distance), bool(sight.cast(eye, UP))
-        low, high = box if roofed else (target.point - Vector((reach,) * 3), target.point + Vector((reach,) * 3))
+        low, high = (
+            box
+            if roofed
+            else (target.point - Vector((reach,) * 3), target.point + Vector((reach,) * 3))
+        )
         x, y = (
-            rng.uniform(max(low[axis], target.point[axis] - reach), min(high[axis], target.point[axis] + reach))
+            rng.uniform(
+                max(low[axis], target.point[axis] - reach),
+                min(high[axis], target.point[axis] + reach),
+            )
             for axis in (0, 1)
         )
         floor = sight.cast(eye, -UP)
@@ -44,7 +53,9 @@ def like_existing(sight: Sight, rng: Random, guides: list[View], box: Box, count
         spread = 0.2 if rng.random() < 0.85 else 0.55
         position = Vector((x, y, eye.z + height * rng.uniform(-spread, spread)))
         way = target.point - position
-        level = -0.42 < (way.normalized() - (target.point - eye).normalized() * (not roofed)).z < 0.12
+        level = (
+            -0.42 < (way.normalized() - (target.point - eye).normalized() * (not roofed)).z < 0.06
+        )
         if not level or way.length < 0.5 * scale or not sight.sees(position, target):
             return None
         if roofed and not sight.cast(position, UP):  # Outside, looking in through a window.
@@ -54,24 +65,36 @@ def like_existing(sight: Sight, rng: Random, guides: list[View], box: Box, count
     return _best(sight, propose, count, guides)
 
 
-def around_subject(sight: Sight, rng: Random, box: Box, count: int, floor: float | None) -> list[View]:
-    """Views aimed at what fills the box, from where it is visible. `floor` is the ground's height."""
+def around_subject(
+    sight: Sight, rng: Random, box: Box, count: int, floor: float | None
+) -> list[View]:
+    """Views aimed at what fills the box, from where it is visible. `floor` is the ground's Z."""
     low, high = box
     size = high - low
     radius = size.length / 2
 
     def propose() -> tuple[View, float] | None:
         fov, angle = _lens(rng), rng.uniform(0, math.tau)
-        away = max(radius * rng.uniform(0.9, 2) / math.tan(fov / 2), 1.3 * radius)
+        away = max(radius * rng.uniform(1.1, 2.2) / math.tan(fov / 2), 1.3 * radius)
         position = (low + high) / 2 + away * Vector((math.cos(angle), math.sin(angle), 0))
         if floor is None:
             position.z += away * rng.uniform(0.05, 0.5)
         else:
-            position.z = floor + (rng.uniform(1.1, 1.9) if rng.random() < 0.85 else rng.uniform(0.6, 5))
+            position.z = floor + (
+                rng.uniform(1.1, 1.9) if rng.random() < 0.85 else rng.uniform(0.6, 5)
+            )
         # Aiming low keeps the ground, and its shadows, in the frame.
-        target = low + size * Vector((rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8), rng.uniform(0.05, 0.35)))
-        hits = [sight.cast(position, low + size * Vector((0.5, 0.5, z)) - position) for z in (0.2, 0.5, 0.7)]
-        inside = [all(a - 1e-3 <= b <= c + 1e-3 for a, b, c in zip(low, hit.point, high, strict=True)) for hit in hits if hit]
+        target = low + size * Vector((rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8), 0))
+        target.z += rng.uniform(0.05, 0.4) * (size.z if floor is None else min(size.z, 4))
+        hits = [
+            sight.cast(position, low + size * Vector((0.5, 0.5, z)) - position)
+            for z in (0.2, 0.5, 0.7)
+        ]
+        inside = [
+            all(a - 1e-3 <= b <= c + 1e-3 for a, b, c in zip(low, hit.point, high, strict=True))
+            for hit in hits
+            if hit
+        ]
         if not inside or not all(inside):
             return None
         return aimed(position, target, fov, rng.gauss(0, 0.025)), min(away, 12)
@@ -79,14 +102,18 @@ def around_subject(sight: Sight, rng: Random, box: Box, count: int, floor: float
     return _best(sight, propose, count, [])
 
 
-def overview(sight: Sight, rng: Random, floor: list[Vector], points: list[Vector], wide: bool) -> View:
+def overview(
+    sight: Sight, rng: Random, floor: list[Vector], points: list[Vector], wide: bool
+) -> View:
     """A room's first camera, for the paper's method to start from: it shows most of `points`."""
     middle = sum(points, Vector()) / len(points)
     scale = max((spot - middle).length for spot in floor[::7])
 
     def propose() -> tuple[View, float]:
         spot = max(rng.sample(floor, 5), key=lambda spot: (spot - middle).length)
-        target = Vector((middle.x + rng.gauss(0, 0.4), middle.y + rng.gauss(0, 0.4), rng.uniform(1, 1.35)))
+        target = Vector(
+            (middle.x + rng.gauss(0, 0.4), middle.y + rng.gauss(0, 0.4), rng.uniform(1, 1.35))
+        )
         fov = math.radians(rng.uniform(85, 92) if wide else rng.uniform(62, 90))
         return aimed(spot + UP * rng.uniform(1.35, 1.7), target, fov, rng.gauss(0, 0.015)), scale
 
@@ -114,7 +141,9 @@ def _best(sight: Sight, propose: Propose, count: int, others: list[View]) -> lis
 
     def merit(option: tuple[View, float]) -> float:
         ahead = option[0].matrix.col[2]
-        return option[1] - 0.3 * max((ahead.dot(v.matrix.col[2]) for v in others + views), default=0)
+        return option[1] - 0.3 * max(
+            (ahead.dot(v.matrix.col[2]) for v in others + views), default=0
+        )
 
     for _ in range(count):
         options = list(islice(_usable(sight, propose), _CHOICES))
@@ -128,7 +157,9 @@ def _usable(sight: Sight, propose: Propose) -> Iterator[tuple[View, float]]:
     for _ in range(_TRIES):
         if proposal := propose():
             view, scale = proposal
-            clear = sight.is_clear(view.matrix.translation, min(0.09 * scale, 0.3 * max(1, scale / 15)))
+            clear = sight.is_clear(
+                view.matrix.translation, min(0.09 * scale, 0.3 * max(1, scale / 15))
+            )
             if clear and (worth := _worth(sight.survey(view), scale)):
                 yield view, worth
 
@@ -136,8 +167,9 @@ def _usable(sight: Sight, propose: Propose) -> Iterator[tuple[View, float]]:
 def _worth(survey: list[Hit | None], scale: float) -> float:
     """0 for a view that is blocked, empty or of one flat surface; more for varied ones."""
     hits = [hit for hit in survey if hit]
-    if len(hits) < 2 or sum(hit.distance < 0.25 * scale for hit in hits) > 0.2 * len(survey):
+    if len(hits) < 2 or sum(hit.distance < 0.3 * scale for hit in hits) > 0.17 * len(survey):
         return 0
     planes = Counter((hit.object, *(round(2 * part) for part in hit.normal)) for hit in hits)
     largest = max(planes.values()) / len(survey)
-    return 0 if largest > 0.85 else 1 - largest + len(planes) / len(survey)
+    depth = min(1, median(hit.distance for hit in hits) / scale)
+    return 0 if largest > 0.85 else 1 - largest + len(planes) / len(survey) + depth / 2

@@ -106,7 +106,9 @@ def radiator(rng: Random, look: Look) -> Piece:
 
 
 def _worktop(piece: Piece, look: Look, width: float) -> None:
-    stone = Paint("marble", look.floor.colour if look.floor.finish != "planks" else look.wall.colour)
+    stone = Paint(
+        "marble", look.floor.colour if look.floor.finish != "planks" else look.wall.colour
+    )
     piece.box(BLACK, (0, 0.27, 0), (width - 0.02, 0.5, 0.1))
     top = stone if look.case == look.wood else look.wood
     piece.box(top, (0, 0.31, 0.862), (width + 0.02, 0.62, 0.038))

@@ -59,7 +59,9 @@ def dining(rng: Random, look: Look, places: int | None = None) -> Piece:
     top = table(rng, look, "Table", (width, 0.9, 0.75), oval=places == 1)
     strew(top, rng, (0, 0, 0.75), width - 0.3, 0.5, 2 * places + 1)
     group.add(top)
-    spots = [(0.62 * (place - (places - 1) / 2), y) for place in range(places) for y in (-0.55, 0.55)]
+    spots = [
+        (0.62 * (place - (places - 1) / 2), y) for place in range(places) for y in (-0.55, 0.55)
+    ]
     for x, y in spots:
         group.add(seat, x, y * rng.uniform(1, 1.3), 0, math.pi * (y > 0) + rng.gauss(0, 0.15))
     if rng.random() < 0.6:
@@ -80,7 +82,9 @@ def workplace(rng: Random, look: Look) -> Piece:
     group.box(PAPER, (side * 0.45, 0.56, 0.74), (0.21, 0.3, 0.01), turn=rng.gauss(0, 0.3))
     strew(group, rng, (-side * (width / 2 - 0.18), 0.35, 0.74), 0.3, 0.6, 3)
     if rng.random() < 0.6:
-        group.add(cabinet(rng, look, "Drawers", (0.38, 0.55, 0.66), 3), side * (width / 2 - 0.3), 0.08)
+        group.add(
+            cabinet(rng, look, "Drawers", (0.38, 0.55, 0.66), 3), side * (width / 2 - 0.3), 0.08
+        )
     group.socket("desk lamp", (side * (width / 2 - 0.14), 0.16, 0.74), turn=side * 0.5)
     return group
 

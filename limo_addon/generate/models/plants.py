@@ -14,7 +14,10 @@ def fronds(piece: Piece, rng: Random, at: Triple, length: float, count: int) -> 
     green = colour(rng, (0.22, 0.36), (0.65, 0.9), (0.08, 0.22))
     for _ in range(count):
         matrix = pose(*at, rng.uniform(0, math.tau), rng.uniform(0.1, 1.4))
-        size, paint = length * rng.uniform(0.6, 1), Paint("matte", scaled(green, rng.uniform(0.6, 1.4)))
+        size, paint = (
+            length * rng.uniform(0.6, 1),
+            Paint("matte", scaled(green, rng.uniform(0.6, 1.4))),
+        )
         for half in (
             [(0, 0, 0), (0.13, 0.55, 0), (-0.13, 0.55, 0)],
             [(-0.13, 0.55, 0), (0.13, 0.55, 0), (0, 1, -0.2)],
@@ -32,7 +35,7 @@ def tree(rng: Random) -> Piece:
     elif kind < 0.35:  # A conifer.
         for tier in range(7):
             radius = height * 0.22 * (1 - tier / 7.5)
-            at = (0, 0, height * (0.25 + 0.11 * tier))
+            at: Triple = (0, 0, height * (0.25 + 0.11 * tier))
             _crown(piece, rng, at, (radius, radius, 0.09 * height), scaled(green, 0.6), 110)
     else:
         for _ in range(rng.randint(5, 8)):
@@ -62,7 +65,9 @@ def _foliage_colour(rng: Random) -> Triple:
     return colour(rng, hue, (0.6, 0.88), (0.08, 0.22))
 
 
-def _crown(piece: Piece, rng: Random, at: Triple, radii: Triple, green: Triple, leaves: int) -> None:
+def _crown(
+    piece: Piece, rng: Random, at: Triple, radii: Triple, green: Triple, leaves: int
+) -> None:
     """Loose leaves about a dark core, which stops rays early."""
     piece.ball(Paint("carpet", scaled(green, 0.6)), at, scaled(radii, 0.68), rng)
     paints = [Paint("matte", scaled(green, shade)) for shade in (0.7, 1, 1.35)]

@@ -52,7 +52,12 @@ def _facade(
             piece.box(trim, (x, 0.07, z - 0.07), (pane[0] + 0.2, 0.16, 0.07))
             piece.plate(trim, (x, 0.01, z), pane[0] + 0.08, pane[1] + 0.07)
             for half in (-1, 1):
-                piece.plate(GLASS, (x + half * pane[0] / 4, 0.02, z + 0.03), pane[0] / 2 - 0.06, pane[1] - 0.03)
+                piece.plate(
+                    GLASS,
+                    (x + half * pane[0] / 4, 0.02, z + 0.03),
+                    pane[0] / 2 - 0.06,
+                    pane[1] - 0.03,
+                )
             if balconies and floor:
                 piece.box(trim, (x, 0.5, z - 1), (2, 1, 0.12))
                 piece.box(trim, (x, 0.98, z - 0.8), (2, 0.05, 0.8))
@@ -70,18 +75,30 @@ def vehicle(rng: Random) -> Piece:
     low = [(front * x, y - 0.1), (back * x, y - 0.1), (back * x, 0.1 - y), (front * x, 0.1 - y)]
     high = [(nose, y - 0.22), (rear, y - 0.22), (rear, 0.22 - y), (nose, 0.22 - y)]
     piece.loft(GLASS, [[(*p, waist - 0.03) for p in low], [(*p, roof) for p in high]])
-    piece.box(paint, ((nose + rear) / 2, 0, roof - 0.02), (nose - rear + 0.1, 2 * y - 0.36, 0.07), 0.03)
+    piece.box(
+        paint, ((nose + rear) / 2, 0, roof - 0.02), (nose - rear + 0.1, 2 * y - 0.36, 0.07), 0.03
+    )
     for foot, head in zip(low, high, strict=True):
         piece.rod(paint, (*foot, waist - 0.04), (*head, roof), 0.04)
     for side in (-1, 1):
         middle = (nose + rear) / 2
-        piece.rod(paint, (middle, side * (y - 0.1), waist - 0.04), (middle, side * (y - 0.22), roof), 0.045)
+        piece.rod(
+            paint,
+            (middle, side * (y - 0.1), waist - 0.04),
+            (middle, side * (y - 0.22), roof),
+            0.045,
+        )
         piece.box(BLACK, (side * (x - 0.03), 0, 0.3), (0.12, 1.6 * y, 0.14), 0.03)
         for end, glass in ((1, WHITE), (-1, Paint("gloss", (0.4, 0.01, 0.01)))):
             piece.box(glass, (end * (x - 0.02), side * 0.62 * y, waist - 0.3), (0.08, 0.34, 0.12))
-            for part, radius, out in ((Paint("matte", (0.02,) * 3), 0.34, 0.02), (STEEL, 0.2, 0.03)):
+            for part, radius, out in (
+                (Paint("matte", (0.02,) * 3), 0.34, 0.02),
+                (STEEL, 0.2, 0.03),
+            ):
                 axle = end * 0.62 * x
-                piece.rod(part, (axle, side * (y - 0.2), 0.34), (axle, side * (y + out), 0.34), radius, 16)
+                piece.rod(
+                    part, (axle, side * (y - 0.2), 0.34), (axle, side * (y + out), 0.34), radius, 16
+                )
     return piece
 
 
@@ -102,7 +119,13 @@ def post(rng: Random) -> Piece:
     height = rng.choice([0.9, 2.4, 4.5])
     piece.rod(paint, (0, 0, 0), (0, 0, height), 0.035 if height == 2.4 else 0.075, 8)
     if height == 2.4:
-        piece.rod(Paint("satin", any_colour(rng)), (0, 0.03, 2.2), (0, 0.05, 2.2), 0.33, rng.choice([3, 4, 16]))
+        piece.rod(
+            Paint("satin", any_colour(rng)),
+            (0, 0.03, 2.2),
+            (0, 0.05, 2.2),
+            0.33,
+            rng.choice([3, 4, 16]),
+        )
     if height == 4.5:
         piece.box(paint, (0, 0.4, height), (0.24, 1.0, 0.1), 0.04)
     return piece
