@@ -19,7 +19,7 @@ from .indoor import STYLES, TIMES, build_room
 from .outdoor import SUBJECTS, build_outdoors
 from .panoramas import Panoramas, list_panoramas, panorama_world
 from .sight import Sight, bounds
-from .sky import build_sky, pick_sky
+from .sky import build_physical_sky, build_sky, pick_sky
 from .stage import DAYLIGHT, Stage
 
 __all__ = ["Generated", "add_cameras", "generate_scene"]
@@ -68,7 +68,7 @@ def generate_scene(
     Without `scene`, it goes into the current one, unless that holds the user's own work: then
     into a new one, which becomes current. `room` (outdoors, the central subject) and `time` are
     left to the seed by default. Indoors, `lights` fixes the number of switches, daylight included.
-    Outdoors, `sky` gives a sun and sky in place of a panorama.
+    Outdoors, `sky` gives Blender's physical sky, or an overcast one, in place of a panorama.
     """
     kind, style = kind.upper(), style.lower()
     _check("kind", kind, ("INDOOR", "OUTDOOR"))
@@ -177,7 +177,8 @@ def _outdoor(
         world = panorama_world(file, turn, irradiance)
     else:
         sky = pick_sky(stage, time or "day", turn)
-        world = build_sky(stage, sky, irradiance / sky.on_ground, 6000)
+        build = build_physical_sky if sky.sun else build_sky
+        world = build(stage, sky, irradiance / sky.on_ground, 6000)
     cameras = [make_camera(stage.collection, view) for view in views]
     return Generated(scene, stage.collection, world, cameras, subject or drawn, file)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..compat.materials import empty_shader_tree
+from ..compat.shading import empty_shader_tree
 from .pieces import Paint
 
 
@@ -123,9 +123,9 @@ def _pattern(tree: bpy.types.NodeTree, finish: Finish, rng: Random) -> bpy.types
         inputs |= {"Detail": 1 + 2 * (width > 0.65), "Roughness": 0.75}
         noise = add_node(tree, "TexNoise", inputs, noise_dimensions="2D")
         if finish.pattern == "picture":
-            return add_node(
-                tree, "Gamma", {0: multiply(tree, noise.outputs[1], (1.5,) * 3), 1: 3}
-            ).outputs[0]
+            inputs = {"Color": noise.outputs[1], "Saturation": rng.uniform(0.2, 0.8), "Value": 1.5}
+            muted = add_node(tree, "HueSaturation", inputs).outputs[0]
+            return add_node(tree, "Gamma", {0: muted, 1: 3}).outputs[0]
         value = noise.outputs[0]
     operands = {0: value, 1: 1.6 * contrast, 2: 1 - contrast}
     return add_node(tree, "Math", operands, operation="MULTIPLY_ADD").outputs[0]

@@ -102,8 +102,8 @@ def floor_lamp(f: Fixture) -> None:
 
 def desk_lamp(f: Fixture) -> None:
     f.stem(0, 0.3, 0.075)
-    f.body.rod(f.look.metal, (0, 0, 0.3), (0, 0.2, 0.5), 0.009)
-    f.dome((0, 0.22, 0.43), 0.08, 125, 0.25)
+    f.body.rod(f.look.metal, (0, 0, 0.3), (0, 0.2, 0.58), 0.009)
+    f.dome((0, 0.22, 0.51), 0.08, 150, 0.4)
 
 
 def sconce(f: Fixture) -> None:

@@ -39,6 +39,10 @@ def furnish(rng: Random, room: str) -> Space:
         for share in aisles:
             space.place(column, [pose(x, depth * share)])
     pieces = [make(rng, look) for make in ROOMS[room]]
-    turn = math.pi / 2 if room == "garage" else rng.choice([0, math.pi / 2])
-    space.in_rows(pieces, (width / plan.bays, 5.4 if room == "garage" else 3.4), 0.85, turn)
+    if room == "garage":
+        space.in_rows(pieces, (width / plan.bays, 5.6 if depth > 11.2 else depth), 1, math.pi / 2)
+    else:
+        space.in_rows(pieces, (width / plan.bays, 3.4), 0.85, rng.choice([0, math.pi / 2]))
+    for _ in range(3):
+        space.in_the_open(rng.choice(ROOMS[room]), 0.3, 1)
     return space

@@ -52,9 +52,9 @@ def _main_furniture(space: Space, room: str) -> None:
     if room == "living room":
         space.by_wall(groups.lounge, tries=6)
         space.facing(groups.television)
-        if area > 27:
-            space.in_the_open(rng.choice([groups.dining, groups.lounge]), 0.3)
         space.by_wall(groups.armchair, rng.randint(1, 2))
+        if area > 27:
+            space.in_the_open(rng.choice([groups.dining, groups.lounge]), 0.5)
         space.by_wall(storage.bookcase, rng.randint(0, 2))
         space.by_wall(storage.sideboard)
     elif room == "bedroom":
@@ -94,7 +94,7 @@ def _main_furniture(space: Space, room: str) -> None:
         space.in_the_open(groups.dining)
         space.by_wall(groups.armchair)
         for _ in range(2):
-            space.by_wall(partial(_same, storage.bookcase(rng, space.look)), 5, tries=1)
+            space.by_wall(partial(_same, storage.bookcase(rng, space.look)), 6, tries=1)
     elif room == "cafe":
         space.by_wall(fittings.kitchen_run)
         space.in_rows([groups.dining(rng, space.look, 1)], (2.4, 2.4), 0.95)

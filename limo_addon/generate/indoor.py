@@ -53,17 +53,12 @@ def _shares(
 ) -> dict[str, float]:
     """How much of the room's light each lit switch gives."""
     rng = stage.rng
-    if lights:  # Each must show, so screens come last and none is faint.
+    if lights:  # Each must show, so none is faint.
         if lights > len(switches) + 1:
             raise LimoError(f"This room has space for {len(switches) + 1} lights, not {lights}")
-        ranked = sorted(
-            switches,
-            key=lambda s: (
-                s.name.startswith("screen") - 2 * s.name.startswith("ceiling") + rng.random()
-            ),
-        )
-        lit = {switch.name: max(switch.usual[0], 0.3) ** 0.7 for switch in ranked[: lights - 1]}
-        return lit | {DAYLIGHT: {"day": 1.5, "dusk": 0.6, "night": 0.1}[time]}
+        ranked = sorted(switches, key=lambda switch: _faintness(switch) + rng.random())
+        lit = {switch.name: max(switch.usual[0], 0.35) ** 0.5 for switch in ranked[: lights - 1]}
+        return lit | {DAYLIGHT: {"day": 1.6, "dusk": 0.6, "night": 0.1}[time]}
     count = rng.choice([0, 0, 1, 2, 3] if time == "day" else [1, 2, 3, 4, 4])
     chosen = rng.sample(switches, min(count, len(switches)))
     if (
@@ -76,6 +71,12 @@ def _shares(
     total = sum(lit.values())
     daylight = {"day": max(total, 0.6) * rng.uniform(0.7, 4), "dusk": total * rng.uniform(0.2, 1.5)}
     return lit | {DAYLIGHT: daylight.get(time, total * rng.uniform(0.001, 0.008))}
+
+
+def _faintness(switch: Switch) -> float:
+    """Bright lamps come first, and one of each kind before a second."""
+    number = switch.name.rpartition(" ")[2]
+    return (int(number) if number.isdigit() else 1) - 3 * switch.usual[0] ** 0.5
 
 
 def _flux_for_exposure(space: Space) -> float:

@@ -43,7 +43,7 @@ def any_colour(rng: Random) -> Triple:
 
 
 def neutral(rng: Random, low: float, high: float) -> Triple:
-    return colour(rng, (0.07, 0.13), (0, 0.22), (low, high))
+    return colour(rng, (0.08, 0.16), (0, 0.2), (low, high))
 
 
 def timber(rng: Random) -> Triple:

@@ -75,6 +75,15 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
                 taken.append((x, y, radius))
                 stage.put(piece, pose(x, y, 0, turn) @ Matrix.Scale(size, 4))
 
+    if road is not None and town and rng.random() < 0.5:  # A street, built up along one side.
+        x, houses = rng.uniform(-50, -40), [street.building(rng, 4) for _ in range(3)]
+        while x < 45:
+            radius = _radius(house := rng.choice(houses))
+            taken.append((x + 0.85 * radius, road + 7 + 0.7 * radius, radius))
+            stage.put(house, pose(*taken[-1][:2]))
+            x += 1.7 * radius + rng.choice([0, 0, 6])
+    if not town and rng.random() < 0.5:
+        stage.put(_hills(rng, land.faces[0][1]), pose())
     # Tall things keep their distance, or all would lie in their shadow.
     scatter(street.building, 3, rng.randint(6, 16) if town else rng.randint(0, 3), 16, 50)
     scatter(plants.tree, 2, rng.randint(3, 12) if town else rng.randint(10, 35), 6, 50)
@@ -91,6 +100,17 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
 def _radius(piece: Piece) -> float:
     low, high = piece.bounds()
     return math.hypot(*(high - low)[:2]) / 2
+
+
+def _hills(rng: Random, paint: Paint) -> Piece:
+    piece = Piece("Hills")
+    for _ in range(rng.randint(3, 8)):
+        angle, radius, height = rng.uniform(0, math.tau), rng.uniform(25, 50), rng.uniform(3, 13)
+        profile = [
+            (radius * (1 - t), height * t * t * (3 - 2 * t)) for t in (0, 0.25, 0.5, 0.75, 0.98)
+        ]
+        piece.lathe(paint, (110 * math.cos(angle), 110 * math.sin(angle), -0.1), profile, 16)
+    return piece
 
 
 def _paving(rng: Random) -> Paint:

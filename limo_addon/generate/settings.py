@@ -65,7 +65,7 @@ class GenerateSettings(bpy.types.PropertyGroup):
         name="Light",
         items=[
             ("PANORAMA", "Panorama", "One from the folder, turned at random", 0),
-            ("SKY", "Sun and Sky", "A sun lamp and a plain sky", 1),
+            ("SKY", "Sky", "Blender's physical sky with a sun lamp, or an overcast one", 1),
         ],
         options=set(),
     )

@@ -7,6 +7,7 @@ import bpy
 from mathutils import Vector
 
 from .. import compat
+from ..compat.shading import physical_sky_radiance
 from ..scene.light_groups import SWITCH
 from .finishes import add_node
 from .looks import light_colour, scaled
@@ -57,11 +58,26 @@ def build_sky(stage: Stage, sky: Sky, radiance: float, white: float) -> bpy.type
     for stop, position, rgb in zip(ramp.color_ramp.elements, (0, 0.55), colours, strict=True):
         stop.position, stop.color = position, (*rgb, 1)
     finish_world(world, ramp.outputs[0], radiance, 32)
+    _add_sun(stage, sky, radiance, white)
+    return world
+
+
+def build_physical_sky(stage: Stage, sky: Sky, radiance: float, white: float) -> bpy.types.World:
+    """Blender's clear sky. Its sun is a lamp, which a probe captures without noise."""
+    world, tree = new_world()
+    x, y, z = sky.toward_sun
+    sun = {"sun_disc": False, "sun_elevation": math.asin(z), "sun_rotation": math.atan2(x, y)}
+    texture = add_node(tree, "TexSky", None, **sun)
+    finish_world(world, texture.outputs[0], radiance / physical_sky_radiance(z), 64)
+    _add_sun(stage, sky, radiance, white)
+    return world
+
+
+def _add_sun(stage: Stage, sky: Sky, radiance: float, white: float) -> None:
     if sky.sun:
         rgb, turned = light_colour(sky.sun_kelvin, white), sky.toward_sun.to_track_quat("Z", "Y")
         settings = {"energy": radiance * sky.sun * max(rgb), "color": scaled(rgb, 1 / max(rgb))}
         stage.lamp("SUN", turned.to_matrix().to_4x4(), DAYLIGHT, angle=sky.sun_angle, **settings)
-    return world
 
 
 def new_world() -> tuple[bpy.types.World, bpy.types.NodeTree]:

@@ -76,7 +76,8 @@ class Space:
         """On `share` of the points of a grid."""
         for x, y in self.grid(*step):
             if self.rng.random() < share:
-                self.place(self.rng.choice(pieces), [pose(x, y, 0, turn)], 0.1)
+                spots = [pose(x, y + shift, 0, turn) for shift in (0, 0.4, -0.4)]
+                self.place(self.rng.choice(pieces), spots, 0.1)
 
     def grid(self, *step: float) -> list[tuple[float, float]]:
         """Evenly spread points of the floor, about `step` apart along X and Y."""

@@ -40,7 +40,7 @@ def wire(space: Space, room: str, least: int) -> list[Switch]:
     split = len(ceiling) // 2 if least > 4 or rng.random() < 0.25 else 0
     overhead = [Switch("ceiling", part) for part in (ceiling[:split], ceiling[split:]) if part]
     for attempt in range(40):
-        if attempt < 2 or len(overhead) + len(_in_furniture(space)) < least + 2:
+        if attempt < max(2, least - 3) or len(overhead) + len(_in_furniture(space)) < least + 2:
             kind = rng.choice(extras if attempt < 20 else extras[-1:])
             z = {"floor lamp": 0, "sconce": 1.85, "neon": 2.2, "floodlight": 3.2}[kind]
             space.by_wall(partial(_place_for, kind), z=z, tries=1)
@@ -55,6 +55,8 @@ def install(stage: Stage, look: Look, switch: Switch, flux: float, white: float)
     """Build a switch's fixtures, which share `flux` watts. `white` is the white balance."""
     rng, first = stage.rng, switch.sockets[0]
     tint = light_colour(rng.uniform(*switch.usual[1:]), white)
+    green = rng.uniform(0.97, 1.14)  # Real lamps lie off the black body's curve.
+    tint = scaled((tint[0], green * tint[1], tint[2]), 3 / (3 + (green - 1) * tint[1]))
     if first.kind == "neon" or (
         first.kind in ("strip", "screen", "sconce") and rng.random() < 0.15
     ):

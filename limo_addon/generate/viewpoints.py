@@ -7,6 +7,7 @@ from itertools import islice
 from random import Random
 from statistics import median
 
+import numpy as np
 from mathutils import Vector
 
 from .. import LimoError
@@ -36,26 +37,19 @@ def like_existing(
         if not target:
             return None
         reach, roofed = 1.5 * max(scale, target.distance), bool(sight.cast(eye, UP))
-        low, high = (
-            box
-            if roofed
-            else (target.point - Vector((reach,) * 3), target.point + Vector((reach,) * 3))
-        )
-        x, y = (
-            rng.uniform(
-                max(low[axis], target.point[axis] - reach),
-                min(high[axis], target.point[axis] + reach),
-            )
-            for axis in (0, 1)
-        )
+        low, high = (np.array(target.point.xy) + side * reach for side in (-1, 1))
+        if roofed:  # In the open, a camera may stand outside the scene's box.
+            low, high = np.maximum(low, box[0].xy), np.minimum(high, box[1].xy)
+        x, y = map(rng.uniform, low, high)
         floor = sight.cast(eye, -UP)
         height = floor.distance if floor else 0.3 * scale
         spread = 0.2 if rng.random() < 0.85 else 0.55
         position = Vector((x, y, eye.z + height * rng.uniform(-spread, spread)))
         way = target.point - position
-        level = (
-            -0.42 < (way.normalized() - (target.point - eye).normalized() * (not roofed)).z < 0.06
-        )
+        # Near level, unless the guide itself looks steeply up or down.
+        pitch, own = way.normalized().z, -guide.matrix[2][2]
+        highest = 0.06 if rng.random() < 0.8 else 0.2
+        level = min(-0.42, own - 0.2) < pitch < highest + max(0, own)
         if not level or way.length < 0.5 * scale or not sight.sees(position, target):
             return None
         if roofed and not sight.cast(position, UP):  # Outside, looking in through a window.
