@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -21,7 +21,7 @@ def run_tasks(
     items: Sequence[Item],
     workers: int = 1,
     scheduler: str | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `function(item)` for each item, as they finish. Closing this cancels the rest.
 
     `function` must be importable, or a `partial` of one that is. A task may run twice, because

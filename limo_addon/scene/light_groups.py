@@ -119,4 +119,7 @@ def assign_light_groups(scene: bpy.types.Scene, changes: Changes) -> list[str]:
             names[switch] = layer.lightgroups.add(name=name).name
             changes.callback(remove_light_group, scene, layer, name)
         changes.set(source, lightgroup=names[switch])
+    if scene.render.use_persistent_data:  # Cycles would keep the world in its earlier group.
+        scene.render.use_persistent_data = False
+        scene.render.use_persistent_data = True
     return sorted(names.values())

@@ -10,7 +10,8 @@ import numpy as np
 
 from limo.dataset import records
 from limo.dataset.layers import Pixels, light_channels, read_channels
-from limo.dataset.records import Motion, ProbeRecord, SceneRecord, ViewRecord
+from limo.dataset.recipe import Motion
+from limo.dataset.records import ProbeRecord, SceneRecord, ViewRecord
 from limo.errors import InputError
 from limo.files import read_document
 from limo.schemas import ShotFile, ShotFrame

@@ -1,12 +1,12 @@
 """The JSON files of a data set, and where each of its files lies."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from limo import __version__
+from limo.dataset.recipe import Motion
 from limo.results import map_name
 from limo.schemas import Schema
 
@@ -16,19 +16,11 @@ SCENE, SHOT = "scene.json", "shot.json"
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]  # It becomes part of a path.
 
 
-class Motion(StrEnum):
-    STILL = "still"
-    PROBE = "probe"
-    CAMERA = "camera"
-    LIGHT = "light"
-    ALL = "all"
-
-
 class Index(Schema):
     format: Literal["limo-dataset"] = "limo-dataset"
     version: Literal[1] = 1
     limo: str = __version__
-    recipe: dict[str, Any]
+    recipes: dict[str, dict[str, Any]] = Field(default_factory=dict)  # By series.
 
 
 class PanoramaRecord(Schema):

@@ -1,0 +1,54 @@
+"""`limo bake`: the true light at an object of a .blend file, as a result folder."""
+
+import uuid
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from limo import pictures
+from limo.dataset.assembling import assemble_maps
+from limo.dataset.blender import Blender, SceneError
+from limo.dataset.recipe import BakeOptions
+from limo.errors import InputError
+from limo.files import require_file
+from limo.geometry.rotation import ALONG_X
+from limo.media.stills import write_image
+from limo.progress import SILENT, Progress
+from limo.results import PREVIEW, map_name, staged
+from limo.schemas import Sidecar
+from limo.writing import previewed
+
+
+def bake(
+    blend: Path, folder: Path, options: BakeOptions, blender: Blender, progress: Progress = SILENT
+) -> list[int]:
+    """Returns the frames."""
+    require_file(blend)
+    blend, settings = blend.absolute(), asdict(options)
+    # Chunks of one file add up. What it links to is not looked into.
+    stamp = blend.name, blend.stat().st_size, blend.stat().st_mtime, {**settings, "frames": None}
+    fingerprint = uuid.uuid5(uuid.NAMESPACE_OID, repr(stamp)).hex[:16]
+    sidecar = Sidecar(command="bake", source=str(blend), fingerprint=fingerprint, settings=settings)
+    task, rows = {"task": "bake", "blend": blend, **settings}, []
+    with (
+        staged(folder.absolute(), sidecar, progress) as staging,
+        closing(blender.run(task, staging.scratch)) as results,
+    ):
+        try:
+            sidecar.frames = next(results)["frames"]
+            for result in progress.track(results, "Baking", len(sidecar.frames)):
+                number, render = result["frame"], staging.scratch / result["file"]
+                hdri = assemble_maps(render, options.width, [])[0, 0]
+                write_image(staging.output / map_name(number), hdri)
+                render.unlink()
+                render.with_suffix(".npz").unlink()
+                if number in previewed(sidecar.frames):
+                    rows.append(
+                        pictures.map_tiles(torch.from_numpy(hdri), ALONG_X, f"frame {number}")
+                    )
+        except SceneError as error:
+            raise InputError(blend, str(error)) from error
+        write_image(staging.output / PREVIEW, pictures.contact_sheet(rows))
+    return sidecar.frames

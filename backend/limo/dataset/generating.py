@@ -1,0 +1,140 @@
+"""`limo generate`: each seed is a task, and its scene appears whole or not at all."""
+
+import json
+import os
+import shutil
+import uuid
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from limo.cluster import run_tasks
+from limo.dataset import records
+from limo.dataset.blender import Blender, SceneError
+from limo.dataset.recipe import Recipe
+from limo.errors import InputError
+from limo.files import read_document, require_file, write_document
+from limo.progress import SILENT, Progress
+
+_WORK = ".limo-work"
+
+
+@dataclass(frozen=True)
+class Tally:
+    rendered: int
+    kept: int  # Found from an earlier run.
+    skipped: dict[str, str]  # Why, by scene.
+
+
+def generate(
+    folder: Path,
+    recipes: list[Recipe],
+    seeds: range,
+    blender: Blender,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> Tally:
+    """Render the scenes that the folder lacks. Seeds that were skipped before are tried again."""
+    folder = folder.absolute()
+    for recipe in recipes:
+        if recipe.blend:
+            require_file(recipe.blend)
+    created = not folder.exists()
+    _claim(folder, recipes)
+    wanted = [(recipe, seed) for seed in seeds for recipe in recipes]
+    tasks = [task for task in wanted if not (folder / records.SCENES / _name(*task)).exists()]
+    skipped = {}
+    try:
+        work = partial(_make_scene, folder, blender)
+        with closing(run_tasks(work, tasks, workers, scheduler)) as outcomes:
+            for name, reason in progress.track(outcomes, "Rendering scenes", len(tasks)):
+                if reason:
+                    skipped[name] = reason
+                    if len(wanted) > 1:
+                        progress.warn(f"Skipped {name}: {reason}")
+        if len(skipped) == len(wanted):
+            first = wanted[0]
+            raise InputError(first[0].blend or _name(*first), skipped[_name(*first)])
+    finally:
+        _sweep(folder)
+        if created and not any((folder / records.SCENES).glob("*")) and not _busy(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+    from limo.dataset.sheet import write_contact_sheet
+
+    write_contact_sheet(folder)
+    return Tally(len(tasks) - len(skipped), len(wanted) - len(tasks), skipped)
+
+
+def task_of(recipe: Recipe, seed: int) -> dict[str, Any]:
+    return {"task": "views", **asdict(recipe), "seed": seed}
+
+
+def _name(recipe: Recipe, seed: int) -> str:
+    return f"{recipe.series}-{seed:06d}"
+
+
+def _claim(folder: Path, recipes: list[Recipe]) -> None:
+    """Record the recipes. A series that has scenes must go on as it began."""
+    path = folder / records.INDEX
+    if folder.exists() and not folder.is_dir():
+        raise InputError(folder, "is a file; the output must be a folder")
+    if not path.exists() and any(folder.glob("[!.]*")):
+        raise InputError(folder, "holds other files; choose an empty folder, or a data set")
+    names = [recipe.series for recipe in recipes]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(twice[0], "two series of scenes would have this name; rename a file")
+    (folder / _WORK).mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".limo-lock"):
+        index = read_document(path, records.Index) if path.exists() else records.Index()
+        for recipe in recipes:
+            # Files go by name, so that a run resumes wherever they are mounted.
+            settings = json.loads(json.dumps(asdict(recipe), default=lambda file: file.name))
+            earlier = index.recipes.get(recipe.series, settings)
+            changed = [name for name in settings if earlier.get(name) != settings[name]]
+            if changed and any((folder / records.SCENES).glob(f"{recipe.series}-[0-9]*")):
+                option = changed[0].replace("_", "-")
+                cause = f"its {recipe.series} scenes were made with another --{option}"
+                raise InputError(folder, f"{cause} (see {records.INDEX}); choose another folder")
+            index.recipes[recipe.series] = settings
+        write_document(path, index)
+
+
+def _make_scene(folder: Path, blender: Blender, task: tuple[Recipe, int]) -> tuple[str, str | None]:
+    """The scene's name, and why it was skipped, if it was."""
+    if not (folder / records.INDEX).exists():
+        raise InputError(folder, "a worker cannot see this folder; it must be on a shared disk")
+    name = _name(*task)
+    target, skip = folder / records.SCENES / name, folder / records.SKIPPED / f"{name}.json"
+    work = folder / _WORK / name / uuid.uuid4().hex
+    with FileLock(folder / _WORK / f"{name}.lock"):
+        try:
+            if not target.exists():
+                (raw,) = blender.run(task_of(*task), work / "renders")
+                from limo.dataset.finishing import finish_scene
+
+                finish_scene(raw, work / "renders", *task, work / "scene")
+                target.parent.mkdir(exist_ok=True)
+                (work / "scene").rename(target)
+        except SceneError as error:
+            write_document(skip, records.Skip(scene=name, reason=str(error)))
+            return name, str(error)
+        finally:
+            shutil.rmtree(work.parent, ignore_errors=True)
+    skip.unlink(missing_ok=True)
+    return name, None
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what killed runs left behind, but not the work of a run that is still going."""
+    for work in (folder / _WORK).glob("*/"):
+        with suppress(Timeout), FileLock(f"{work}.lock", timeout=0):
+            shutil.rmtree(work, ignore_errors=True)
+
+
+def _busy(folder: Path) -> bool:
+    return any(entry.is_dir() for entry in os.scandir(folder / _WORK))

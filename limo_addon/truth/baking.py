@@ -1,0 +1,45 @@
+"""Rendering the true light at an object, frame by frame."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import LimoError
+from ..scene.cameras import evaluated
+from ..scene.light_groups import depsgraph_of
+from ..scene.rendering import Passes
+from .checks import check_lit
+from .maps import find_suns, render_maps, take_over
+
+
+def bake_frames(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
+    """Yields the frame numbers, and then each frame's render. The task is a `BakeOptions`."""
+    scene = bpy.data.scenes.get(task["scene"]) if task["scene"] else bpy.context.scene
+    if scene is None:
+        raise LimoError(f"there is no scene called {task['scene']!r}")
+    if (probe := scene.objects.get(task["probe"])) is None:
+        raise LimoError(f"there is no object called {task['probe']!r} in {scene.name}")
+    first, last = task["frames"] or (scene.frame_start, scene.frame_end)
+    if first < 0:
+        raise LimoError(f"frame {first} is negative, and maps are numbered from 0")
+    for own in (probe, *probe.children_recursive):
+        if own.type != "LIGHT":  # The object that is to be lit must not shade itself.
+            for kind in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
+                setattr(own, f"visible_{kind}", False)
+    check_lit(scene)
+    take_over(scene, task)
+    yield {"frames": list(range(first, last + 1))}
+    passes = Passes(size=(task["width"], task["width"]), samples=task["samples"])
+    with evaluated(scene, probe) as followed:
+        assert followed
+        for frame in range(first, last + 1):
+            scene.frame_set(frame)
+            position = np.array(
+                [followed.evaluated_get(depsgraph_of(scene)).matrix_world.translation]
+            )
+            suns, stem = find_suns(scene, folder), folder / f"frame-{frame}"
+            (place,) = render_maps(scene, position, task["width"], passes, suns, stem)
+            yield {"frame": frame, **place}
