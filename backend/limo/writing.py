@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,27 @@ from limo.fuse import temporal
 from limo.fuse.temporal import Frames
 from limo.media.footage import fingerprint
 from limo.media.stills import write_image
-from limo.options import MapOptions, Time
+from limo.options import Time
 from limo.results import map_name
 from limo.schemas import Sidecar
 from limo.threads import mapped
+
+# The passes count among the files.
+_UNDECISIVE = ("frames", "device", "depth", "proxy")
 
 
 def previewed(numbers: list[int]) -> list[int]:
     return sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]})
 
 
-def write_maps(frames: Frames, wanted: list[int], time: Time, folder: Path) -> dict[int, Tensor]:
-    """Returns the maps of the `previewed` frames."""
+def write_maps(
+    frames: Frames,
+    wanted: list[int],
+    time: Time,
+    folder: Path,
+    finish: Callable[[int], None] = lambda number: None,
+) -> dict[int, Tensor]:
+    """Returns the maps of the `previewed` frames. `finish` hears of each frame's own map."""
     if time == Time.STATIC:
         hdri = temporal.average(frames)
         write_image(folder / map_name(wanted[0]), hdri.numpy())
@@ -38,18 +47,23 @@ def write_maps(frames: Frames, wanted: list[int], time: Time, folder: Path) -> d
         write_image(folder / map_name(number), hdri.numpy())
         return number, hdri
 
-    shown = previewed(wanted)
-    return {number: hdri for number, hdri in mapped(write, frames) if number in shown}
+    shown, kept = previewed(wanted), {}
+    for number, hdri in mapped(write, frames):
+        finish(number)
+        if number in shown:
+            kept[number] = hdri
+    return kept
 
 
 def describe(
-    command: str, source: Path, files: Iterable[Path], options: MapOptions, frames: list[int]
+    command: str, source: Path, files: Iterable[Path], options: Any, frames: list[int]
 ) -> Sidecar:
-    """Runs with equal fingerprints are chunks of one result, wherever their files are mounted."""
+    """Runs with equal fingerprints are chunks of one result, wherever their files are mounted.
+
+    `options` is a dataclass.
+    """
     settings: dict[str, Any] = json.loads(json.dumps(asdict(options), default=str))
-    decisive = {
-        name: value for name, value in settings.items() if name not in ("frames", "device", "depth")
-    }
+    decisive = {name: value for name, value in settings.items() if name not in _UNDECISIVE}
     for name in ("shot", "checkpoint"):
         if settings.get(name):
             decisive[name] = fingerprint([Path(settings[name])])
@@ -61,3 +75,18 @@ def describe(
         settings=settings,
         frames=frames,
     )
+
+
+def stamp(sidecar: Sidecar, files: Iterable[Path]) -> str:
+    """What a finished frame is good for. Unlike the fingerprint, any edit of an input changes it.
+
+    So does any change to LiMo itself, such as new weights.
+    """
+    package = Path(__file__).parent
+    own = [*package.rglob("*.py"), *package.rglob("*.safetensors")]
+    checkpoint, shot = (sidecar.settings.get(name) for name in ("checkpoint", "shot"))
+    inputs = {*files, *own, *([Path(checkpoint)] if checkpoint else ())}
+    times = sorted(file.stat().st_mtime_ns for file in inputs)
+    digest = hashlib.sha256(repr((sidecar.fingerprint, times)).encode())
+    digest.update(Path(shot).read_bytes() if shot else b"")  # The add-on writes it anew each time.
+    return digest.hexdigest()[:16]

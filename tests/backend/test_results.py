@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import pytest
 from backend_support import snapshot
@@ -8,6 +10,7 @@ from limo.files import atomic, read_document
 from limo.progress import SILENT
 from limo.results import map_name, staged
 from limo.schemas import ShotFile, Sidecar
+from limo.writing import stamp
 
 
 def run(folder, frames, fingerprint="a", during=lambda: None, source="/x"):
@@ -42,6 +45,59 @@ def test_a_result_inside_its_footage_folder_is_superseded_too(tmp_path):
     run(tmp_path / "out", [1, 2], source=tmp_path)
     run(tmp_path / "out", [1], "b", source=tmp_path)
     assert maps(tmp_path / "out") == {1: "b"}
+
+
+def resume(folder, frames, stamp="s", stop_at=None, killed_copy=None):
+    """The frames that this run made. A copy of the folder stands in for what a kill leaves."""
+    sidecar = Sidecar(command="fuse", source="/x", fingerprint="b", settings={}, frames=frames)
+    with staged(folder, sidecar, SILENT, stamp) as staging:
+        (staging.output / "depth").mkdir(parents=True, exist_ok=True)
+        for number in staging.todo:
+            (staging.output / map_name(number)).write_text("half")
+            if number == stop_at:
+                if killed_copy:
+                    shutil.copytree(folder, killed_copy)
+                raise KeyboardInterrupt
+            (staging.output / map_name(number)).write_text(stamp)
+            (staging.output / "depth" / f"depth.{number:04d}.exr").touch()
+            staging.finish(number)
+    return staging.todo
+
+
+def test_a_cancelled_run_keeps_its_finished_frames_and_resumes(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        resume(tmp_path, [1, 2, 3, 4], stop_at=3)
+    assert maps(tmp_path) == {1: "s", 2: "s"}
+    assert not read_document(tmp_path / "limo.json", Sidecar).complete
+    assert resume(tmp_path, [1, 2, 3, 4]) == [3, 4]
+    sidecar = read_document(tmp_path / "limo.json", Sidecar)
+    assert (sidecar.complete, sidecar.frames, len(sidecar.files)) == (True, [1, 2, 3, 4], 8)
+    assert resume(tmp_path, [1, 2, 3, 4]) == []
+    (tmp_path / map_name(2)).unlink()
+    assert resume(tmp_path, [1, 2, 3, 4]) == [2]
+    assert resume(tmp_path, [1, 2, 3, 4], "the footage was edited") == [1, 2, 3, 4]
+
+
+def test_a_killed_run_that_replaces_a_result_spares_it_and_resumes(tmp_path):
+    run(tmp_path / "out", [1, 2, 9])
+    with pytest.raises(KeyboardInterrupt):
+        resume(tmp_path / "out", [1, 2, 3], stop_at=2, killed_copy=tmp_path / "killed")
+    assert maps(tmp_path / "killed") == maps(tmp_path / "out") == {1: "a", 2: "a", 9: "a"}
+    assert resume(tmp_path / "killed", [1, 2, 3]) == [2, 3]
+    assert maps(tmp_path / "killed") == {1: "s", 2: "s", 3: "s"}
+    assert (tmp_path / "killed" / "depth" / "depth.0001.exr").exists()
+    assert not list((tmp_path / "killed").glob(".limo-run-*"))
+
+
+def test_touching_any_input_changes_the_stamp(tmp_path):
+    files = [tmp_path / name for name in "abc"]
+    for file in files:
+        file.touch()
+    sidecar = Sidecar(command="fuse", source="/x", fingerprint="b", settings={})
+    before = stamp(sidecar, files)
+    assert stamp(sidecar, files) == before
+    os.utime(files[1], (1, 1))
+    assert stamp(sidecar, files) != before
 
 
 @pytest.mark.parametrize("name", ["hdri.0007.exr", "preview.png"])

@@ -1,0 +1,1 @@
+"""What follows an estimate: plates, surfaces, reviews, exports and batches."""

@@ -1,0 +1,107 @@
+"""`limo batch`: a list of shots, on local processes or on a Dask cluster."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+
+from limo.cluster import run_tasks
+from limo.errors import InputError
+from limo.files import read_document
+from limo.media.footage import open_footage
+from limo.progress import Progress
+from limo.schemas import Schema
+from limo.threads import batched
+
+Options = dict[str, bool | int | float | str]  # Those of `limo estimate`, without their dashes.
+_PATHS = ("depth", "proxy", "shot", "checkpoint")
+
+
+class ListedShot(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    footage: str
+    output: str
+    options: Options = Field(default_factory=dict)
+
+
+class ShotList(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    version: Literal[1]
+    options: Options = Field(default_factory=dict)  # For every shot, unless its own differ.
+    shots: Annotated[list[ListedShot], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    arguments: list[str]
+
+
+def run_batch(
+    path: Path, chunk: int | None, workers: int, scheduler: str | None, progress: Progress
+) -> int:
+    """A shot that fails does not stop the others. Returns the number of shots."""
+    listed, home = read_document(path, ShotList), path.absolute().parent
+    outputs = Counter((home / shot.output).resolve() for shot in listed.shots)
+    if (most := outputs.most_common(1)[0])[1] > 1:
+        raise InputError(path, f"{most[1]} shots have the output {most[0]}")
+    tasks = [task for shot in listed.shots for task in _tasks(shot, listed.options, home, chunk)]
+    failures: dict[str, str] = {}
+    threads = max((os.cpu_count() or 1) // workers, 1) if workers > 1 else None
+    outcomes = run_tasks(partial(_run, threads), tasks, workers, scheduler)
+    for name, warnings, complaint in progress.track(outcomes, "Estimating shots", len(tasks)):
+        for message in filter(None, [*warnings, complaint]):
+            progress.warn(f"{name}: {message}")
+        if complaint:
+            failures[name] = complaint
+    if failures:
+        first = next(iter(failures.values()))
+        raise InputError(path, f"{len(failures)} of {len(listed.shots)} shots failed; {first}")
+    return len(listed.shots)
+
+
+def _tasks(shot: ListedShot, common: Options, home: Path, chunk: int | None) -> list[Task]:
+    options, footage = common | shot.options, home / shot.footage
+    arguments = [str(footage), f"--output={home / shot.output}", "--progress=json"]
+    for name, value in options.items():
+        if isinstance(value, bool):
+            arguments += [f"--{name}"] * value
+        else:
+            arguments.append(f"--{name}={home / str(value) if name in _PATHS else value}")
+    whole = [Task(shot.output, arguments)]
+    if not chunk or "frames" in options or options.get("time") == "static":
+        return whole
+    try:
+        unrelated = options.get("time") == "independent"
+        opened = open_footage(footage, siblings=bool(options.get("sequence")), unrelated=unrelated)
+    except InputError:  # The task will say so, in its turn.
+        return whole
+    spans = (f"--frames={part[0]}-{part[-1]}" for part in batched(opened.numbers, chunk))
+    return [Task(shot.output, [*arguments, span]) for span in spans]
+
+
+def _run(threads: int | None, task: Task) -> tuple[str, list[str], str | None]:
+    """The shot's name, its warnings, and why it failed. A crash takes only its own process."""
+    variables = {"OMP_NUM_THREADS": str(threads)} if threads else {}
+    variables |= {**os.environ, "LIMO_STOP_WITH_STDIN": "1", "PYTHONUTF8": "1"}
+    command = [sys.executable, "-m", "limo", "estimate", *task.arguments]
+    with subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, env=variables, encoding="utf-8"
+    ) as process:
+        assert process.stdout
+        lines = process.stdout.read().splitlines()
+        status = process.wait()
+    warnings = [json.loads(line)["warning"] for line in lines if line.startswith('{"warning"')]
+    if status == 2:
+        return task.name, warnings, lines[-1].removeprefix("limo: ")
+    return task.name, warnings, f"it stopped with status {status}: {lines[-1:]}" if status else None

@@ -1,0 +1,59 @@
+"""What a shadow catcher is made of: the plate's surfaces, and the colour of its ground."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from limo.delivery.estimates import read_estimated_cameras
+from limo.errors import InputError
+from limo.geometry.camera import Lens
+from limo.geometry.equirect import resize
+from limo.geometry.projection import pixel_centres
+from limo.geometry.shading import irradiance
+from limo.media.depth import DepthPass
+from limo.media.maps import read_map
+from limo.media.plate import Plate, plate_size
+
+_SIDE = 192  # Vertices along the plate's longer edge.
+_STEEPEST = 3  # Degrees: a face seen more nearly edge-on than this spans a gap between two things.
+_MOST_ALBEDO = 2  # Beyond white, as a sunlit patch may be to a probe in the shade. Lamps are more.
+
+
+def depth_surface(
+    folder: Path, depth: Path | None, frame: int, aspect: float
+) -> dict[str, NDArray[np.generic]]:
+    """`points` [H, W, 3] in the camera's space, NaN in the sky, and `faces` [N, 4] among them.
+
+    `folder` is an estimate's result, and `depth` a pass to use in place of the result's own.
+    """
+    cameras = read_estimated_cameras(folder)
+    if not (cameras and (depth or (folder / "depth").is_dir())):
+        raise InputError(folder, "has no depth; estimate the lighting from the footage first")
+    camera = cameras[min(cameras, key=lambda number: abs(number - frame))]
+    source = DepthPass(depth or folder / "depth", list(cameras), siblings=True)
+    width, height = plate_size(aspect, _SIDE)
+    nearness = source.nearness(Plate(camera.frame, np.empty((0, height, width), "f"), aspect))
+    lens = Lens(camera.fov or 60, aspect, camera.shift)
+    rays = lens.points(pixel_centres(width, height)).permute(1, 2, 0).numpy()
+    points = rays / np.where(nearness > 0, nearness, np.nan)[..., None]
+    # One more row and column all round, so that the surface reaches past the plate's edge.
+    points = np.pad(points, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
+    index = np.arange(points.size // 3).reshape(points.shape[:2])
+    faces = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], -1)
+    a, b, c, d = np.moveaxis(points.reshape(-1, 3)[faces], 2, 0)
+    normals, middles = np.cross(c - a, d - b), a + b + c + d
+    lengths = np.linalg.norm(normals, axis=-1) * np.linalg.norm(middles, axis=-1)
+    facing = -(normals * middles).sum(-1) > math.sin(math.radians(_STEEPEST)) * lengths
+    return {"points": points, "faces": faces[facing], "frame": np.array(camera.frame)}
+
+
+def ground_albedo(map_file: Path) -> NDArray[np.float32]:
+    """A [3, H, W] map of the albedo with which level ground looks as the map shows it."""
+    hdri = torch.from_numpy(read_map(map_file))
+    lit = irradiance(hdri[None], torch.tensor([[0.0], [0], [1]]))[0, :, :, None]
+    albedo = resize(hdri, min(hdri.shape[2], 512)) * math.pi / lit.clamp_min(1e-12)
+    albedo[:, : albedo.shape[1] // 2] = albedo[:, albedo.shape[1] // 2, None]
+    return albedo.clamp_max(_MOST_ALBEDO).numpy()

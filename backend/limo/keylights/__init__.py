@@ -1,0 +1,1 @@
+"""Pulling the sun and the strongest lamps out of maps."""

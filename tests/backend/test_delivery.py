@@ -1,0 +1,181 @@
+import json
+import math
+
+import av
+import numpy as np
+import OpenImageIO as oiio
+import pytest
+import torch
+from backend_support import (
+    LENS,
+    SUN,
+    lamp,
+    plate,
+    read_maps,
+    scenery,
+    sunny,
+    unit,
+    write_frames,
+    write_raw,
+    write_shot,
+)
+
+from limo import tone
+from limo.delivery.aligning import align_hdri
+from limo.delivery.exporting import export_maps
+from limo.delivery.options import AlignOptions, ExportOptions, Format, Gamut, Orientation
+from limo.delivery.plates import conform
+from limo.delivery.reviewing import Cards, ReviewOptions, review
+from limo.delivery.surfaces import depth_surface
+from limo.delivery.turning import turned
+from limo.geometry.camera import inset
+from limo.geometry.equirect import Equirect, flux
+from limo.geometry.rotation import about, orientation
+from limo.media.footage import open_footage
+from limo.media.stills import read_linear, read_picture, write_image
+from limo.progress import SILENT, Progress
+
+X, Y, Z = unit(*SUN).tolist()
+# Each program's own look-up, from its documentation or its shader: the sun in its axes, and u.
+LOOK_UPS = {
+    "blender": ((X, Y, Z), lambda x, y, z: 0.5 - math.atan2(y, x) / math.tau),
+    "usd": ((X, Z, -Y), lambda x, y, z: 0.5 - math.atan2(x, z) / math.tau),
+    "three": ((X, Z, -Y), lambda x, y, z: 0.5 + math.atan2(z, x) / math.tau),
+    "godot": ((X, Z, -Y), lambda x, y, z: math.atan2(x, -z) / math.tau % 1),
+    "mitsuba": ((X, Z, -Y), lambda x, y, z: math.atan2(x, -z) / math.tau % 1),
+    "unity": ((-X, Z, -Y), lambda x, y, z: 0.5 - math.atan2(z, x) / math.tau),
+}
+
+
+@pytest.fixture
+def maps(tmp_path):
+    write_image(tmp_path / "maps" / "hdri.1001.exr", sunny().numpy())
+    light = {"direction": SUN, "irradiance": [3, 2, 1], "angle": 1}
+    document = {"version": 1, "frames": [{"frame": 1001, "lights": [light]}]}
+    (tmp_path / "maps" / "keylights.json").write_text(json.dumps(document))
+    return tmp_path / "maps"
+
+
+@pytest.mark.parametrize("name", Orientation)
+def test_each_program_finds_the_sun_where_its_key_light_is(maps, tmp_path, name):
+    export_maps(maps, tmp_path / "out", ExportOptions(orientation=name))
+    direction, look_up = LOOK_UPS[name]
+    row, column = divmod(int(read_maps(tmp_path / "out")[1001][0].argmax()), 512)
+    assert (column + 0.5) / 512 == pytest.approx(look_up(*direction), abs=1.5 / 512)
+    assert (row + 0.5) / 256 == pytest.approx(math.acos(Z) / math.pi, abs=1.5 / 256)
+    (entry,) = json.loads((tmp_path / "out" / "keylights.json").read_text())["frames"]
+    assert entry["lights"][0]["direction"] == pytest.approx(direction, abs=1e-6)
+
+
+@pytest.mark.parametrize("width", [50, 700, 2048])
+@pytest.mark.parametrize("kind", Format)
+def test_any_size_keeps_the_suns_power_and_colour(maps, tmp_path, width, kind):
+    options = ExportOptions(width=width, format=kind, orientation=Orientation.USD)
+    export_maps(maps, tmp_path / "out", options)
+    written = torch.from_numpy(read_linear(tmp_path / "out" / f"hdri.1001.{kind}"))
+    assert written.shape == (3, width // 2, width)
+    assert flux(written).tolist() == pytest.approx(flux(sunny()).tolist(), rel=0.008)
+
+
+def test_acescg_has_its_values_and_its_tag(tmp_path):
+    red = np.zeros((3, 4, 8), np.float32)
+    red[0] = 1
+    write_image(tmp_path / "maps" / "red.exr", red)
+    export_maps(tmp_path / "maps", tmp_path / "out", ExportOptions(gamut=Gamut.ACESCG))
+    path = tmp_path / "out" / "hdri.0001.exr"
+    assert oiio.ImageBuf(str(path)).getpixel(0, 0) == pytest.approx(
+        (0.6131, 0.0702, 0.0206), abs=1e-4
+    )
+    assert read_linear(path) == pytest.approx(red, abs=1e-3)
+
+
+class Warnings(Progress):
+    def __init__(self):
+        self.heard = []
+
+    def warn(self, message):
+        self.heard.append(message)
+
+
+@pytest.mark.parametrize("same_place", [True, False])
+def test_an_on_set_hdri_is_lined_up_and_follows_the_plate(tmp_path, same_place):
+    """The estimate knows only a 65-degree view, in which an actor stands."""
+    truth = scenery(width=512) + lamp(SUN, (6.0, 5.0, 4.0), 3)
+    local = torch.from_numpy(orientation(-70).T).float() @ Equirect(
+        512, 256
+    ).pixel_directions().flatten(1)
+    seen = inset(LENS.project(local).view(2, 256, 512), LENS.aspect) > 0
+    levels = torch.tensor([[1, 1, 1], [1, 1, 1], [0.5, 0.4, 0.2]]).view(3, 3, 1, 1)
+    for number, level in enumerate(levels, 7):
+        estimate = torch.where(seen, truth * level, 0.3)
+        estimate[:, 120:150, 340 + 2 * number : 350 + 2 * number] = 0.02
+        write_image(tmp_path / "maps" / f"hdri.{number:04d}.exr", estimate.numpy())
+        mask = (seen * torch.tensor([0, 255, 0]).view(3, 1, 1)).byte().numpy()
+        write_image(tmp_path / "maps" / "confidence" / f"confidence.{number:04d}.png", mask)
+    shot = turned(truth if same_place else scenery(5, 512), about(0, 3) @ about(2, 131))
+    write_image(tmp_path / "set.exr", (shot * torch.tensor([9, 14, 20]).view(3, 1, 1)).numpy())
+    progress = Warnings()
+    align_hdri(tmp_path / "set.exr", tmp_path / "maps", tmp_path / "out", AlignOptions(), progress)
+    assert bool(progress.heard) != same_place
+    if same_place:
+        for hdri, level in zip(read_maps(tmp_path / "out").values(), levels, strict=True):
+            assert flux(hdri).tolist() == pytest.approx(flux(truth * level).tolist(), rel=0.03)
+            sun = flux((hdri[0] - 2).relu() * Equirect.of(hdri).pixel_directions())
+            assert math.degrees(math.acos(unit(*sun) @ unit(*SUN))) < 1
+
+
+def test_a_plain_plate_is_used_as_it_is(tmp_path):
+    footage = open_footage(write_frames(tmp_path / "in", [plate(scenery())] * 2, 9))
+    about_it = conform(footage, None, tmp_path / "out", SILENT)
+    assert about_it["plate"] == str(tmp_path / "in" / "plate.0009.png")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("trouble", ["portrait", "dated", "log"])
+def test_a_plate_that_blender_would_misread_is_converted(tmp_path, trouble):
+    pixels = plate(scenery(), width=48).transpose(1, 2, 0)
+    name = "DSC_20240131120000.tif" if trouble == "dated" else "a.tif"
+    source = write_raw(tmp_path / name, pixels, Orientation=6 if trouble == "portrait" else 1)
+    footage = open_footage(source, "ARRI LogC4" if trouble == "log" else None)
+    about_it = conform(footage, None, tmp_path / "out", SILENT)
+    converted = tmp_path / "out" / f"plate.0001.{'exr' if trouble == 'log' else 'png'}"
+    assert (about_it["plate"], about_it["linear"]) == (str(converted), trouble == "log")
+    if trouble == "log":
+        assert read_linear(converted) == pytest.approx(
+            next(footage.plates(48)).pixels[:3], abs=1e-4
+        )
+    else:
+        upright = np.rot90(pixels, -1) if trouble == "portrait" else pixels
+        assert np.array_equal(read_picture(converted).pixels, upright)
+
+
+def test_depth_becomes_a_surface_with_no_sky_and_no_skin_across_edges(tmp_path):
+    depth = np.full((128, 192, 1), 10, np.float32)
+    depth[:32], depth[64:, :96] = np.inf, 2
+    (tmp_path / "depth").mkdir()
+    write_raw(tmp_path / "depth" / "depth.0001.exr", depth, ["Z"])
+    write_shot(tmp_path / "cameras.json", [orientation()])
+    surface = depth_surface(tmp_path, None, 1, 1.5)
+    corners = surface["points"].reshape(-1, 3)[surface["faces"]]
+    assert np.ptp(corners[..., 2], axis=1).max() < 1e-4
+    assert set(corners[..., 2].round(3).flat) == {-2, -10}
+    assert corners[..., 0].max() == pytest.approx(10 * math.tan(math.radians(32.5)), rel=0.01)
+
+
+def test_a_review_shows_each_frame_and_tabulates_its_brightness(tmp_path):
+    levels = [0.1, 0.4, 0.2]
+    for number, level in enumerate(levels, 5):
+        write_image(tmp_path / "maps" / f"hdri.{number}.exr", np.full((3, 16, 32), level, "f"))
+    plates = [tone.to_bytes(torch.full((3, 18, 32), level / 2)).numpy() for level in levels]
+    footage = open_footage(write_frames(tmp_path / "plates", plates, 5))
+    review(
+        Cards(tmp_path / "maps", None, SILENT), footage, tmp_path / "out", ReviewOptions(), SILENT
+    )
+    table = np.loadtxt(tmp_path / "out" / "brightness.csv", delimiter=",", skiprows=1)
+    assert table[:, 0].tolist() == [5, 6, 7] and table[:, 4] == pytest.approx(levels, rel=1e-4)
+    with av.open(tmp_path / "out" / "review.mp4") as movie:
+        shown = np.array(
+            [f.to_ndarray(format="rgb24")[100, [100, -100], 1] for f in movie.decode()]
+        )
+    expected = np.outer(levels, [0.5, 1])
+    assert tone.decode(torch.from_numpy(shown / 255)).numpy() == pytest.approx(expected, rel=0.06)
