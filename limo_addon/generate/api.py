@@ -14,7 +14,9 @@ from .. import LimoError
 from ..scene.light_groups import SWITCH
 from ..scene.world import use_world
 from . import owning, viewpoints
+from .assets import Library
 from .cameras import make_camera, view_of
+from .catalogue import list_assets
 from .indoor import STYLES, TIMES, build_room
 from .outdoor import SUBJECTS, build_outdoors
 from .panoramas import Panoramas, list_panoramas, panorama_world
@@ -68,6 +70,7 @@ def generate_scene(
     Without `scene`, it goes into the current one, unless that holds the user's own work: then
     into a new one, which becomes current. `room` (outdoors, the central subject) and `time` are
     left to the seed by default. Indoors, `lights` fixes the number of switches, daylight included.
+    `assets` is a folder, or an asset library's name.
     Outdoors, `sky` gives Blender's physical sky, or an overcast one, in place of a panorama.
     """
     kind, style = kind.upper(), style.lower()
@@ -78,15 +81,19 @@ def generate_scene(
     _check_count("cameras", cameras)
     _check_count("lights", lights)
     files = list_panoramas(panoramas) if kind == "OUTDOOR" and not sky else []
+    catalogue = list_assets(assets) if assets else []
     with owning.making() as made:
         # Built apart, so that a failure touches nothing and the user's objects block no view.
         workshop = bpy.data.scenes.new("Workshop")
-        stage = Stage(bpy.data.collections.new("Generated"), Random(f"{kind} {style} {seed}"))
+        library = Library(catalogue, workshop, Random(f"assets {seed}"))
+        rng = Random(f"{kind} {style if kind == 'INDOOR' else 'home'} {seed}")
+        stage = Stage(bpy.data.collections.new("Generated"), rng, library)
         workshop.collection.children.link(stage.collection)
         if kind == "INDOOR":
             result = _indoor(workshop, stage, cameras, style, room, time, lights)
         else:
             result = _outdoor(workshop, stage, cameras, room, time, files)
+        result.collection.use_fake_user = result.world.use_fake_user = True  # Until they move in.
         bpy.data.scenes.remove(workshop)
         stage.collection.name = f"{result.room.capitalize()} {seed}"
     return _move_in(result, scene, made)
@@ -103,9 +110,7 @@ def add_cameras(
     scene, rng = scene or bpy.context.scene, Random(f"cameras {seed}")
     _check_count("cameras", count)
     sight = Sight(scene)
-    box = bounds(sight, [subject, *subject.children_recursive] if subject else None)
-    if not box:
-        raise LimoError(f"{(subject or scene).name} has no geometry to aim a camera at")
+    box = _box(sight, subject)
     if subject:
         views = viewpoints.around_subject(sight, rng, box, count, None)
     else:
@@ -122,6 +127,12 @@ def add_cameras(
     cameras = [make_camera(scene.collection, view, scale) for view in views]
     scene.camera = scene.camera or cameras[0]
     return cameras
+
+
+def _box(sight: Sight, subject: bpy.types.Object | None) -> viewpoints.Box:
+    if box := bounds(sight, [subject, *subject.children_recursive] if subject else None):
+        return box
+    raise LimoError(f"{(subject or sight.scene).name} has no geometry to aim a camera at")
 
 
 def _check(name: str, value: str | None, choices: Collection[str]) -> None:
@@ -168,10 +179,7 @@ def _outdoor(
     drawn, pick, turn = rng.choice(list(SUBJECTS)), rng.random(), rng.uniform(0, math.tau)
     centre, irradiance = build_outdoors(stage, subject or drawn)
     sight = Sight(scene)
-    box = bounds(sight, centre)
-    if not box:
-        raise LimoError(f"{centre[0].name} has no geometry to aim a camera at")
-    views = viewpoints.around_subject(sight, rng, box, count, 0)
+    views = viewpoints.around_subject(sight, rng, _box(sight, centre[0]), count, 0)
     file = files[int(pick * len(files))] if files else None
     if file:
         world = panorama_world(file, turn, irradiance)
@@ -194,7 +202,6 @@ def _move_in(
                 if window == (bpy.context.window or window):
                     window.scene = scene
     free = owning.is_free(scene)
-    result.collection.use_fake_user = result.world.use_fake_user = True
     if owning.clear(scene):  # Its names are free again.
         for block in made:
             block.name = re.sub(r"\.\d+$", "", block.name)

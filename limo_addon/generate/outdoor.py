@@ -40,8 +40,14 @@ def ground(rng: Random) -> Piece:
 def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], float]:
     """Returns the central objects, and the irradiance that exposes this ground well."""
     rng = stage.rng
-    land, centre = ground(rng), SUBJECTS[subject](rng)
-    stage.put(land, pose())
+
+    def model(make: Callable[[Random], Piece]) -> Piece:
+        return stage.library.replace(make(rng), room=4)  # The layout adapts to its size.
+
+    land, centre = ground(rng), model(SUBJECTS[subject])
+    (plane,) = stage.put(land, pose())
+    if material := stage.library.ground_material():
+        _cover(plane.data, material)
     made = stage.put(centre, pose(turn=rng.gauss(0, 0.1)))
     taken = [(0.0, 0.0, _radius(centre))]
     inner, town = taken[0][2], rng.random() < 0.6
@@ -58,9 +64,7 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
     def scatter(
         make: Callable[[Random], Piece], kinds: int, count: int, near: float, far: float
     ) -> None:
-        pieces = [
-            (piece, _radius(piece)) for piece in (make(rng) for _ in range(min(kinds, count)))
-        ]
+        pieces = [(piece, _radius(piece)) for piece in map(model, [make] * min(kinds, count))]
         for _ in range(count):
             (piece, radius), size = rng.choice(pieces), rng.uniform(0.85, 1.15)
             angle, away = rng.uniform(0, math.tau), inner + rng.uniform(near, far)
@@ -76,7 +80,10 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
                 stage.put(piece, pose(x, y, 0, turn) @ Matrix.Scale(size, 4))
 
     if road is not None and town and rng.random() < 0.5:  # A street, built up along one side.
-        x, houses = rng.uniform(-50, -40), [street.building(rng, 4) for _ in range(3)]
+        x, houses = (
+            rng.uniform(-50, -40),
+            [model(partial(street.building, most_floors=4)) for _ in range(3)],
+        )
         while x < 45:
             radius = _radius(house := rng.choice(houses))
             taken.append((x + 0.85 * radius, road + 7 + 0.7 * radius, radius))
@@ -95,6 +102,13 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
         scatter(make, 1, rng.randint(0, 4), 1, 14)
     albedo = 0.5 * sum(land.faces[0][1].colour) / 3 + 0.14  # The sky and the rest are in view too.
     return made, MEAN * math.pi / albedo
+
+
+def _cover(mesh: bpy.types.Mesh, material: bpy.types.Material) -> None:
+    """One repeat of its textures spans 2 m, whether it maps them by UV or generated coordinates."""
+    mesh.materials[0], mesh.use_auto_texspace, mesh.texspace_size = material, False, (1, 1, 1)
+    for corner in mesh.uv_layers[0].uv:
+        corner.vector /= 2
 
 
 def _radius(piece: Piece) -> float:

@@ -27,6 +27,8 @@ def making() -> Iterator[list[bpy.types.ID]]:
     except BaseException:
         bpy.data.batch_remove(_blocks() - before)
         raise
+    while spare := [block for block in _blocks() - before if not block.users]:
+        bpy.data.batch_remove(spare)
     made += sorted(_blocks() - before, key=lambda block: block.session_uid)
     for block in made:
         block[_MARK] = 1

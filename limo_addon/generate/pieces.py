@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 import numpy as np
 from mathutils import Euler, Matrix, Vector
@@ -42,6 +43,7 @@ class Piece:
     faces: list[tuple[Sequence[int], Paint, bool]] = field(default_factory=list)
     children: list[tuple["Piece", Matrix]] = field(default_factory=list)
     sockets: list[Socket] = field(default_factory=list)
+    asset: tuple[Any, Matrix] | None = None  # A collection to instance in place of the mesh.
 
     def add(
         self, child: "Piece", x: float = 0, y: float = 0, z: float = 0, turn: float = 0

@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..scene.light_groups import SWITCH
+from .assets import Library
 from .finishes import make_material
 from .pieces import Piece
 
@@ -19,6 +20,7 @@ DAYLIGHT = "daylight"
 class Stage:
     collection: bpy.types.Collection
     rng: Random
+    library: Library
     meshes: dict[Piece, bpy.types.Mesh] = field(default_factory=dict)
     materials: dict[Any, bpy.types.Material] = field(default_factory=dict)
 
@@ -38,7 +40,12 @@ class Stage:
         """An object for the piece and for each of its children."""
         made = []
         for part, placed in piece.walk(matrix):
-            if part.faces:
+            self.library.replace(part)
+            if part.asset:
+                collection, fitted = part.asset
+                made.append(self.link(part.name, None, placed @ fitted))
+                made[-1].instance_type, made[-1].instance_collection = "COLLECTION", collection
+            elif part.faces:
                 if part not in self.meshes:
                     self.meshes[part] = self._mesh(part)
                 made.append(self.link(part.name, self.meshes[part], placed, switch))

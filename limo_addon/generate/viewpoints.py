@@ -101,7 +101,7 @@ def overview(
 ) -> View:
     """A room's first camera, for the paper's method to start from: it shows most of `points`."""
     middle = sum(points, Vector()) / len(points)
-    scale = max((spot - middle).length for spot in floor[::7])
+    scale = min(4.5, max((spot - middle).length for spot in floor[::7]))
 
     def propose() -> tuple[View, float]:
         spot = max(rng.sample(floor, 5), key=lambda spot: (spot - middle).length)
