@@ -12,15 +12,16 @@ from mathutils import Vector
 
 from .. import LimoError
 from ..scene.light_groups import SWITCH
+from ..scene.restoring import Changes
 from ..scene.world import use_world
 from . import owning, viewpoints
 from .assets import Library
-from .cameras import make_camera, view_of
+from .cameras import existing_views, make_camera
 from .catalogue import list_assets
 from .indoor import STYLES, TIMES, build_room
 from .outdoor import SUBJECTS, build_outdoors
 from .panoramas import Panoramas, list_panoramas, panorama_world
-from .sight import Sight, bounds
+from .sight import Sight, bounds, show_as_rendered
 from .sky import build_physical_sky, build_sky, pick_sky
 from .stage import DAYLIGHT, Stage
 
@@ -109,20 +110,14 @@ def add_cameras(
     """New cameras that look at what the scene's own cameras do, or else at `subject`."""
     scene, rng = scene or bpy.context.scene, Random(f"cameras {seed}")
     _check_count("cameras", count)
-    sight = Sight(scene)
-    box = _box(sight, subject)
-    if subject:
-        views = viewpoints.around_subject(sight, rng, box, count, None)
-    else:
-        guides = [found for found in scene.objects if found.type == "CAMERA"]
-        if not guides:
-            raise LimoError(
-                f"{scene.name} has no camera: add one that shows what matters, or choose a subject"
-            )
-        guides.sort(key=lambda camera: camera.name)
-        views = viewpoints.like_existing(
-            sight, rng, [view_of(guide) for guide in guides], box, count
-        )
+    with Changes() as changes:
+        show_as_rendered(scene, changes)
+        sight = Sight(scene)
+        box = _box(sight, subject)
+        if subject:
+            views = viewpoints.around_subject(sight, rng, box, count, None)
+        else:
+            views = viewpoints.like_existing(sight, rng, existing_views(scene), box, count)
     scale = min(1, (box[1] - box[0]).length / 5)
     cameras = [make_camera(scene.collection, view, scale) for view in views]
     scene.camera = scene.camera or cameras[0]
@@ -194,25 +189,23 @@ def _outdoor(
 def _move_in(
     result: Generated, scene: bpy.types.Scene | None, made: list[bpy.types.ID]
 ) -> Generated:
-    if not scene:
-        scene = bpy.context.scene
-        if not owning.is_free(scene):
-            scene = bpy.data.scenes.new("Generated")
-            for window in bpy.context.window_manager.windows:
-                if window == (bpy.context.window or window):
-                    window.scene = scene
-    free = owning.is_free(scene)
-    if owning.clear(scene):  # Its names are free again.
+    target = scene or bpy.context.scene
+    free = owning.is_free(target)
+    if not (scene or free):
+        target, free = bpy.data.scenes.new("Generated"), True
+        (bpy.context.window or bpy.context.window_manager.windows[0]).scene = target
+    if not target.objects:
+        target.render.engine = "CYCLES"
+        for name, value in _QUICK_CYCLES.items():
+            if not target.cycles.is_property_set(name):
+                setattr(target.cycles, name, value)
+    if owning.clear(target):  # Its names are free again.
         for block in made:
             block.name = re.sub(r"\.\d+$", "", block.name)
     result.collection.use_fake_user = result.world.use_fake_user = False
-    scene.collection.children.link(result.collection)
-    use_world(scene, result.world)
-    scene.camera = result.cameras[0]
+    target.collection.children.link(result.collection)
+    use_world(target, result.world)
+    target.camera = target.camera or result.cameras[0]
     if free:
-        scene.render.engine = "CYCLES"
-        for name, value in _QUICK_CYCLES.items():
-            if not scene.cycles.is_property_set(name):
-                setattr(scene.cycles, name, value)
-        owning.seal(scene)
-    return replace(result, scene=scene)
+        owning.seal(target)
+    return replace(result, scene=target)

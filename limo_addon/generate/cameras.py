@@ -5,6 +5,7 @@ import math
 import bpy
 from mathutils import Matrix
 
+from .. import LimoError
 from .sight import View
 
 
@@ -19,7 +20,13 @@ def make_camera(collection: bpy.types.Collection, view: View, scale: float = 1) 
     return camera
 
 
-def view_of(camera: bpy.types.Object) -> View:
+def existing_views(scene: bpy.types.Scene) -> list[View]:
+    if cameras := [found for found in scene.objects if found.type == "CAMERA"]:
+        return [_view_of(camera) for camera in sorted(cameras, key=lambda camera: camera.name)]
+    raise LimoError(f"{scene.name} has no camera: add one, or choose an object to aim at")
+
+
+def _view_of(camera: bpy.types.Object) -> View:
     position, rotation, _ = camera.matrix_world.decompose()
     fov = camera.data.angle if camera.data.type == "PERSP" else math.radians(60)
     return View(Matrix.LocRotScale(position, rotation, None), fov)

@@ -82,7 +82,7 @@ def _faintness(switch: Switch) -> float:
 def _flux_for_exposure(space: Space) -> float:
     """The watts that make a room's mean radiance MEAN, taking it for an integrating sphere.
 
-    A quarter more makes up for what clips, and for the bounces that are cut.
+    The factors, from renders, make up for what clips and for the bounces that are cut.
     """
     plan, look = space.plan, space.look
     surfaces = [
@@ -94,7 +94,7 @@ def _flux_for_exposure(space: Space) -> float:
     ]
     area = sum(size for size, _ in surfaces)
     albedo = sum(size * grey for size, grey in surfaces) / area
-    return 1.25 * MEAN * math.pi * area * (1 - albedo) / albedo
+    return (0.9 if plan.bays else 1.2) * MEAN * math.pi * area * (1 - albedo) / albedo
 
 
 def _flux_through_windows(plan: Plan, sky: Sky) -> float:

@@ -100,7 +100,7 @@ def build_outdoors(stage: Stage, subject: str) -> tuple[list[bpy.types.Object], 
     scatter(plants.rock, 2, 0 if town else rng.randint(4, 20), 0.5, 18)
     for make in (street.bench, street.fence, industry.barrel, industry.crate):
         scatter(make, 1, rng.randint(0, 4), 1, 14)
-    albedo = 0.5 * sum(land.faces[0][1].colour) / 3 + 0.14  # The sky and the rest are in view too.
+    albedo = 0.5 * sum(land.faces[0][1].colour) / 3 + 0.11  # The sky and the rest are in view too.
     return made, MEAN * math.pi / albedo
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import bpy
+import numpy as np
 
 _MARK = "limo_generated"  # Its value is the version of this convention.
 _KINDS = (
@@ -39,7 +40,7 @@ def seal(scene: bpy.types.Scene) -> None:
 
 
 def is_free(scene: bpy.types.Scene) -> bool:
-    """Whether the scene is empty, or holds a generated one that nobody has rearranged."""
+    """Whether the scene is empty, or holds a generated one that nobody has edited."""
     return not scene.objects or scene.get(_MARK) == _fingerprint(scene)
 
 
@@ -59,15 +60,21 @@ def clear(scene: bpy.types.Scene) -> bool:
 
 
 def _fingerprint(scene: bpy.types.Scene) -> str:
-    state = sorted(
-        (
-            found.name,
-            [tuple(row) for row in found.matrix_basis],
-            [slot.name for slot in found.material_slots],
-            len(found.modifiers),
-            len(found.data.vertices) if found.type == "MESH" else getattr(found.data, "energy", 0),
-            found.animation_data is not None,
-        )
-        for found in scene.objects
-    )
-    return hashlib.sha256(repr(state).encode()).hexdigest()
+    """Changes when an object, its mesh, lens or lamp, a material or the world is edited."""
+    digest, shaded = hashlib.sha256(), {scene.world}
+    for found in sorted(scene.objects, key=lambda found: found.name):
+        shaded |= {slot.material for slot in found.material_slots}
+        added = len(found.modifiers), len(found.constraints), found.animation_data is None
+        values = [getattr(found.data, name, None) for name in ("lens", "energy", "color")]
+        digest.update(repr((found.name, found.matrix_basis, added, values)).encode())
+        if found.type == "MESH":
+            points = np.empty(3 * len(found.data.vertices), np.float32)
+            found.data.vertices.foreach_get("co", points)
+            digest.update(points.tobytes())
+    for owner in sorted(shaded - {None}, key=lambda owner: owner.name):
+        for node in owner.node_tree.nodes if owner.node_tree else ():
+            for socket in node.inputs:
+                if socket.type in ("VALUE", "RGBA", "VECTOR"):
+                    value = socket.default_value
+                    digest.update(repr(value if socket.type == "VALUE" else value[:]).encode())
+    return digest.hexdigest()

@@ -8,6 +8,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ..scene.light_groups import depsgraph_of, rendered_layer
+from ..scene.restoring import Changes
+
 UP = Vector((0, 0, 1))
 _AROUND = [Vector(way).normalized() for way in product((-1, 0, 1), repeat=3) if any(way)]
 
@@ -33,12 +36,10 @@ def aimed(position: Vector, target: Vector, fov: float, roll: float = 0) -> View
 
 class Sight:
     def __init__(self, scene: bpy.types.Scene, aspect: float = 1.5) -> None:
-        layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
-        layer.update()
-        self.scene, self.depsgraph, self.aspect = scene, layer.depsgraph, aspect
+        self.scene, self.depsgraph, self.aspect = scene, depsgraph_of(scene), aspect
 
     def cast(self, origin: Vector, way: Vector, reach: float = 1e30) -> Hit | None:
-        """Objects that do not render are passed through."""
+        """Objects that a camera does not see are passed through."""
         start, way = origin, way.normalized()
         while True:
             found, point, normal, _, hit, _ = self.scene.ray_cast(
@@ -46,7 +47,7 @@ class Sight:
             )
             if not found or (distance := (point - origin).length) > reach:
                 return None
-            if not hit.hide_render:
+            if hit.visible_camera and not hit.hide_render:
                 return Hit(point, -normal if normal.dot(way) > 0 else normal, distance, hit)
             start = point + way * 1e-4 * max(1, point.length)
 
@@ -67,6 +68,25 @@ class Sight:
     def survey(self, view: View) -> list[Hit | None]:
         across, down = np.linspace(-0.88, 0.88, 7), np.linspace(-0.85, 0.85, 5)
         return [self.through(view, u, v) for u in across for v in down]
+
+
+def show_as_rendered(scene: bpy.types.Scene, changes: Changes) -> None:
+    """Rays meet what the viewport shows, so make that what a render would."""
+    layer = rendered_layer(scene)
+    waiting = list(layer.layer_collection.children)
+    while waiting:
+        branch = waiting.pop()
+        waiting += branch.children
+        if branch.hide_viewport:
+            changes.set(branch, hide_viewport=False)
+        if branch.collection.hide_viewport != branch.collection.hide_render:
+            changes.set(branch.collection, hide_viewport=branch.collection.hide_render)
+    for found in list(layer.objects):
+        if found.hide_viewport and not found.hide_render:
+            changes.set(found, hide_viewport=False)
+        if found.hide_get(view_layer=layer):
+            changes.callback(found.hide_set, True, view_layer=layer)
+            found.hide_set(False, view_layer=layer)
 
 
 def bounds(

@@ -26,7 +26,8 @@ def like_existing(
     All lengths are taken from the guide's view, so a scene may be at any scale.
     """
     seen = [(guide, [hit.distance for hit in sight.survey(guide) if hit]) for guide in guides]
-    scales = [(guide, median(distances)) for guide, distances in seen if distances]
+    # A low camera in a wide scene has its ground close by: that must not count as blocking.
+    scales = [(guide, min(median(far), 2 * np.quantile(far, 0.2))) for guide, far in seen if far]
     if not scales:
         raise LimoError("No camera sees any geometry: aim one at the scene")
 
@@ -53,6 +54,8 @@ def like_existing(
         if not level or way.length < 0.5 * scale or not sight.sees(position, target):
             return None
         if roofed and not sight.cast(position, UP):  # Outside, looking in through a window.
+            return None
+        if not sight.is_clear(position, min(0.1 * scale, 0.3 * height)):
             return None
         return aimed(position, target.point, _lens(rng), rng.gauss(0, 0.025)), scale
 
@@ -89,9 +92,15 @@ def around_subject(
             for hit in hits
             if hit
         ]
-        if not inside or not all(inside):
+        if (
+            not inside
+            or not all(inside)
+            or not sight.is_clear(position, min(0.1 * away, 0.3 * (position.z - low.z)))
+        ):
             return None
-        return aimed(position, target, fov, rng.gauss(0, 0.025)), min(away, 12)
+        return aimed(position, target, fov, rng.gauss(0, 0.025)), min(
+            away, 6 * (position.z - low.z)
+        )
 
     return _best(sight, propose, count, [])
 
@@ -103,13 +112,18 @@ def overview(
     middle = sum(points, Vector()) / len(points)
     scale = min(4.5, max((spot - middle).length for spot in floor[::7]))
 
-    def propose() -> tuple[View, float]:
+    def propose() -> tuple[View, float] | None:
         spot = max(rng.sample(floor, 5), key=lambda spot: (spot - middle).length)
         target = Vector(
             (middle.x + rng.gauss(0, 0.4), middle.y + rng.gauss(0, 0.4), rng.uniform(1, 1.35))
         )
         fov = math.radians(rng.uniform(85, 92) if wide else rng.uniform(62, 90))
-        return aimed(spot + UP * rng.uniform(1.35, 1.7), target, fov, rng.gauss(0, 0.015)), scale
+        eye = spot + UP * rng.uniform(1.35, 1.7)
+        return (
+            (aimed(eye, target, fov, rng.gauss(0, 0.015)), scale)
+            if sight.is_clear(eye, 0.28)
+            else None
+        )
 
     def shown(option: tuple[View, float]) -> float:
         view, half = option[0], math.tan(option[0].fov / 2)
@@ -151,10 +165,7 @@ def _usable(sight: Sight, propose: Propose) -> Iterator[tuple[View, float]]:
     for _ in range(_TRIES):
         if proposal := propose():
             view, scale = proposal
-            clear = sight.is_clear(
-                view.matrix.translation, min(0.09 * scale, 0.3 * max(1, scale / 15))
-            )
-            if clear and (worth := _worth(sight.survey(view), scale)):
+            if worth := _worth(sight.survey(view), scale):
                 yield view, worth
 
 

@@ -44,6 +44,24 @@ def test_cameras_stay_in_the_room_and_clear_of_everything_at_any_scale(scene, un
         assert max(abs(x - 1.5), abs(y)) > 1.05
 
 
+def test_what_only_the_viewport_hides_still_counts_and_stays_hidden(scene):
+    room()
+    walls, pillar = scene.objects["Cube"], scene.objects["Cube.001"]
+    walls.hide_viewport = True
+    pillar.hide_set(True)
+    for x, y, _ in (found.location for found in module("generate.api").add_cameras(scene, 30)):
+        assert max(abs(x), abs(y)) < 3.8
+        assert max(abs(x - 1.5), abs(y)) > 1.05
+    assert walls.hide_viewport and pillar.hide_get()
+
+
+def test_a_camera_at_eye_level_guides_a_wide_scene(scene):
+    cube((0, 0, -0.1), (500, 500, 0.1))
+    cube((0, 120, 40), (90, 10, 40))
+    camera((0, 0, 1.6), tilt=90)
+    assert all(0.5 < found.location.z < 3 for found in module("generate.api").add_cameras(scene))
+
+
 def test_the_operator_follows_its_seed(scene):
     def places(seed):
         before = set(scene.objects)

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 import pytest
 from addon_support import blender, module, read_image, write_image
-from mathutils import Vector
 
 DATA = ("scenes", "collections", "objects", "meshes", "materials", "lights", "worlds", "images")
 
@@ -127,11 +126,29 @@ def test_the_users_work_stays_as_it_was(scene, generate):
     assert bpy.context.scene.limo_generate.home == "kitchen"
 
 
-def test_a_generated_scene_that_was_edited_is_kept(scene, generate):
-    generate("INDOOR", 1).cameras[0].location += Vector((0.1, 0, 0))
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda made: setattr(made.cameras[0].location, "x", -1),
+        lambda made: setattr(made.cameras[0].data, "lens", 85),
+        lambda made: setattr(made.scene.objects["Floor"].data.vertices[0].co, "z", 1),
+        lambda made: setattr(strength(made.world), "default_value", 99),
+    ],
+)
+def test_a_generated_scene_that_was_edited_is_kept(scene, generate, edit):
+    edit(generate("INDOOR", 1))
     before = contents(scene)
     assert generate("INDOOR", 2).scene != scene
     assert contents(scene) == before
+
+
+def test_an_untouched_scene_is_replaced_also_after_reopening(generate, tmp_path):
+    generate("INDOOR", 1)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+    generate("OUTDOOR", 1)
+    assert len(bpy.data.scenes) == 1
+    assert "Floor" not in bpy.data.objects
 
 
 def test_settings_and_the_world_of_an_empty_scene_survive(scene, generate):
