@@ -12,17 +12,17 @@ from .space import Space
 
 # How often each room comes up, and the range of its sides in metres.
 ROOMS = {
-    "living room": (5, 3.9, 7.5),
-    "bedroom": (4, 3.4, 5.8),
-    "office": (4, 3.8, 7.5),
-    "kitchen": (4, 3.3, 6.2),
-    "dining room": (3, 3.8, 6.2),
-    "bathroom": (1, 2.6, 3.8),
-    "classroom": (1, 6.0, 9.5),
-    "meeting room": (1, 4.6, 8.0),
-    "library": (1, 4.2, 8.0),
-    "cafe": (1, 5.5, 9.5),
     "corridor": (1, 1.9, 2.6),
+    "cafe": (1, 5.5, 9.5),
+    "library": (1, 4.2, 8.0),
+    "meeting room": (1, 4.6, 8.0),
+    "classroom": (1, 6.0, 9.5),
+    "bathroom": (1, 2.6, 3.8),
+    "dining room": (3, 3.8, 6.2),
+    "kitchen": (4, 3.3, 6.2),
+    "office": (4, 3.8, 7.5),
+    "bedroom": (4, 3.4, 5.8),
+    "living room": (5, 3.9, 7.5),
 }
 
 

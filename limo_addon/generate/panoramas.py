@@ -70,8 +70,15 @@ def _outdoor_names(index: Path) -> set[str]:
         return set()
     raw = index.read_bytes()
     text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    lines = text.strip().splitlines() or [""]
-    rows = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))
-    header = [cell.strip().lower() for cell in next(rows)]
-    records = (dict(zip(header, map(str.strip, row), strict=False)) for row in rows)
-    return {row.get("name", "") for row in records if row.get("setting", "").lower() == "outdoor"}
+    lines = text.splitlines()
+    for number, line in enumerate(lines[:20]):  # A title may stand above the header.
+        header, *rows = csv.reader(lines[number:], delimiter=max(",;\t", key=line.count))
+        header = [cell.strip().lower() for cell in header]
+        if "setting" in header:
+            if "name" not in header:
+                raise LimoError(f"{index}: has a setting column, but no name column")
+            found = [dict(zip(header, map(str.strip, row), strict=False)) for row in rows]
+            return {
+                row.get("name", "") for row in found if row.get("setting", "").lower() == "outdoor"
+            }
+    return set()

@@ -179,6 +179,7 @@ def panoramas(tmp_path):
     [
         ("name,setting\nfield,outdoor\nhall,indoor\n", "utf-8"),
         ('Name; Setting\r\n"field";Outdoor \r\n\r\nhall;indoor', "utf-8-sig"),
+        ("sep=;\nMy maps\nname;setting\nfield;outdoor\n", "utf-8"),
         ("setting\tname\noutdoor\tfield.exr\n", "utf-16"),
     ],
 )
