@@ -18,7 +18,6 @@ from mathutils import Matrix, Vector
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from limo_addon.compat import empty_node_tree
-from limo_addon.scene.light_groups import assign_light_groups
 from limo_addon.scene.rendering import Passes, prepare_render, render_to
 from limo_addon.scene.restoring import Changes
 from limo_addon.truth import filming, maps, staging, tasks
@@ -66,8 +65,8 @@ def render_ball(rig: Any, material: str, matrix: Matrix, passes: Passes, path: P
         render_to(bpy.context.scene, path)
 
 
-def build_test_room(scene: bpy.types.Scene) -> list[Vector]:
-    """A roofless room with every kind of light, each on its own switch. Returns the probes."""
+def build_test_room(lights: list[str]) -> list[Vector]:
+    """A roofless room with a light of each type that is named. Returns the probes."""
     bpy.ops.mesh.primitive_cube_add(size=4, location=(0, 0, 2))
     shape = bmesh.new()
     shape.from_mesh(mesh := bpy.context.object.data)
@@ -94,22 +93,24 @@ def build_test_room(scene: bpy.types.Scene) -> list[Vector]:
         bpy.ops.mesh.primitive_ico_sphere_add(location=place, scale=scale)
         bpy.context.object.name = name
         bpy.context.object.data.materials.append(glow)
+    for found in bpy.context.scene.objects:
+        found.hide_render = found.name not in (*lights, "Cube")
     return [Vector((0.1, 0.2, 1.4)), Vector((-0.7, 0.5, 0.5))]
 
 
 def check_maps(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
-    """For each probe, its map, and both sides of a diffuse ball, all split by light."""
+    """For each probe, its map, and both sides of a diffuse ball."""
     scene = bpy.context.scene
     if task["kind"]:
         poses, _ = staging.stage(scene, task)
-        lights = assign_light_groups(scene, Changes())
         suns = maps.find_suns(scene, folder)
         plans = staging.plan_views(scene, task, poses, suns)
         points = [path[0] for plan in plans for path in plan.probes.values()]
     else:
-        points, suns = build_test_room(scene), []
+        points, suns = build_test_room(task["lights"]), []
         maps.take_over(scene, task)
-        lights = assign_light_groups(scene, Changes())
+    # Else Cycles denies a diffuse ball the light that glossy surfaces reflect.
+    scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = True
     passes = Passes(size=(16, 16), samples=task["map_samples"])
     places = maps.render_maps(
         scene, np.array(points), task["map_width"], passes, suns, folder / "m"
@@ -120,45 +121,49 @@ def check_maps(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
         for point, place in zip(points, places, strict=True):
             for side in (0, math.pi):
                 turn = Matrix.Rotation(side + 0.5, 4, "Z") @ Matrix.Rotation(math.pi / 2, 4, "X")
-                render_ball(
-                    rig, "diffuse", Matrix.Translation(point) @ turn, passes, folder / "b.exr"
-                )
-                name = (
-                    (folder / "b.exr").rename(folder / f"ball-{place['index']}-{side:.0f}.exr").name
-                )
-                rotation = [row[:] for row in turn.to_3x3()]
-                yield {**place, "lights": lights, "ball": name, "rotation": rotation}
+                names = [f"ball-{place['index']}-{side:.0f}-{seed}.exr" for seed in (0, 1)]
+                for scene.cycles.seed, name in enumerate(names):
+                    matrix = Matrix.Translation(point) @ turn
+                    render_ball(rig, "diffuse", matrix, passes, folder / name)
+                yield {**place, "balls": names, "rotation": [row[:] for row in turn.to_3x3()]}
 
 
 def time_plain_recipe(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
-    """One render for a plate and one for each ball, with their CPU seconds.
+    """CPU seconds for a plate and for each trial ball; and LiMo's map, to compare the noise.
 
-    The plain recipe gets every favour short of LiMo's method: its scene is built once, Cycles keeps
-    its data between renders, and only the ball's own pixels are rendered.
+    The plain recipe gets every favour short of LiMo's method: building the scene is free, Cycles
+    keeps its data between renders, and only the ball's own pixels are rendered. Each ball and map
+    is rendered twice, so that the two differ only by noise.
     """
     scene = bpy.context.scene
     poses, _ = staging.stage(scene, task)
-    plans = staging.plan_views(scene, task, poses, maps.find_suns(scene, folder))
-    plate = Passes(
-        size=task["size"], samples=task["samples"], denoise=task["denoise"], geometry=True
-    )
-    for pose in (poses[-1], poses[0]):  # The first loads the scene.
+    suns = maps.find_suns(scene, folder)
+    plan = staging.plan_views(scene, task, poses, suns)[0]
+    for samples in (1, task["samples"]):  # The first loads the scene.
+        plate = Passes(size=task["size"], samples=samples, denoise=task["denoise"], geometry=True)
         start = time.process_time()
-        filming.render_plate(scene, pose, plate, folder / "plate.exr")
-    yield {"plate": time.process_time() - start}
+        filming.render_plate(scene, plan.poses[0], plate, folder / "plate.exr")
+    seconds, matrix = time.process_time() - start, plan.poses[0].matrix.copy()
+    matrix.translation, size = plan.probes["p00"][0], (task["balls"], task["balls"])
+    ours: list[dict[str, str | int]] = []
+    balls: list[float] = []
+    for scene.cycles.seed in (0, 1):
+        passes, stem = Passes(size=size, samples=task["map_samples"]), folder / f"map-{len(ours)}"
+        position = np.array([matrix.translation])
+        ours += maps.render_maps(scene, position, task["map_width"], passes, suns, stem)
     with Changes() as changes:
         rig = set_up_ball(scene, changes)
-        for name in task["measured"]:
-            matrix = plans[0].poses[0].matrix.copy()
-            matrix.translation = plans[0].probes[name][0]
-            for material, samples in task["trials"]:
-                for seed in (0, 1):  # Two renders differ only by noise.
-                    scene.cycles.seed, start = seed, time.process_time()
-                    path = folder / f"{name}-{material}-{samples}-{seed}.exr"
-                    passes = Passes(size=(task["balls"], task["balls"]), samples=samples)
-                    render_ball(rig, material, matrix, passes, path)
-                    seconds = time.process_time() - start
-                    yield {"ball": [name, material, samples], "file": path.name, "seconds": seconds}
+        for material, denoise, samples in task["trials"]:
+            for scene.cycles.seed in (0, 1):  # The second is timed, when the ball is in place.
+                path, start = (
+                    folder / f"ball-{len(balls)}-{scene.cycles.seed}.exr",
+                    time.process_time(),
+                )
+                passes = Passes(size=size, samples=samples, denoise=denoise)
+                render_ball(rig, material, matrix, passes, path)
+            balls.append(time.process_time() - start)
+    rotation = [row[:] for row in matrix.to_3x3()]
+    yield {"plate": seconds, "balls": balls, "maps": ours, "rotation": rotation}
 
 
 tasks.main(Path(sys.argv[-1]), {"check": check_maps, "plain": time_plain_recipe})

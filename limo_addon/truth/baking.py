@@ -11,12 +11,12 @@ from .. import LimoError
 from ..scene.cameras import evaluated
 from ..scene.light_groups import depsgraph_of
 from ..scene.rendering import Passes
-from .checks import check_lit
+from .checks import check_lit, doubts
 from .maps import find_suns, render_maps, take_over
 
 
 def bake_frames(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
-    """Yields the frame numbers, and then each frame's render. The task is a `BakeOptions`."""
+    """Yields the frames and warnings, then each frame's render. The task is a `BakeOptions`."""
     scene = bpy.data.scenes.get(task["scene"]) if task["scene"] else bpy.context.scene
     if scene is None:
         raise LimoError(f"there is no scene called {task['scene']!r}")
@@ -29,9 +29,9 @@ def bake_frames(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
         if own.type != "LIGHT":  # The object that is to be lit must not shade itself.
             for kind in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
                 setattr(own, f"visible_{kind}", False)
-    check_lit(scene)
     take_over(scene, task)
-    yield {"frames": list(range(first, last + 1))}
+    check_lit(scene)
+    yield {"frames": list(range(first, last + 1)), "warnings": doubts(scene)}
     passes = Passes(size=(task["width"], task["width"]), samples=task["samples"])
     with evaluated(scene, probe) as followed:
         assert followed

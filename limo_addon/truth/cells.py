@@ -71,8 +71,11 @@ def whole_map(width: int) -> Cells:
     return Cells(width, 0, np.arange(width * width // 2))
 
 
-def tile_sphere(position: Floats, sources: Sources, width: int) -> list[Cells]:
-    """Cells that cover each direction once, by level. `width` is a multiple of 32."""
+def tile_sphere(position: Floats, sources: Sources, width: int, large_too: bool) -> list[Cells]:
+    """Cells that cover each direction once, by level. `width` is a multiple of 32.
+
+    With `large_too`, no light shows in a cell of level 0, however large it is.
+    """
     offsets = np.einsum("nij,nj->ni", sources.axes, sources.centres - position)
     distances = np.linalg.norm(offsets, axis=1).clip(1e-9)
     faces = 4 * np.roll(sources.halves, 1, 1) * np.roll(sources.halves, 2, 1)
@@ -82,7 +85,7 @@ def tile_sphere(position: Floats, sources: Sources, width: int) -> list[Cells]:
 
     # Pairs of a cell and a light that may show in it.
     start = np.arange((width >> -_COARSE) ** 2 // 2)
-    small = np.flatnonzero((wanted < (math.tau / width) ** 2) & (wanted > 0))
+    small = np.flatnonzero(((wanted < (math.tau / width) ** 2) | large_too) & (wanted > 0))
     cells, light = Cells(width, _COARSE, np.tile(start, len(small))), small.repeat(len(start))
     levels, remaining = [], whole_map(width)
     while len(light) and cells.level < _FINEST:
@@ -90,7 +93,7 @@ def tile_sphere(position: Floats, sources: Sources, width: int) -> list[Cells]:
         margin = cells.angles()[2] * math.sqrt(0.5) * reach[light]
         split = _hits(rays, offsets[light], sources.halves[light] + margin[:, None])
         if cells.level >= 0:
-            split &= cells.solid_angles() > wanted[light]
+            split &= (cells.solid_angles() > wanted[light]) | (large_too and cells.level == 0)
             finer = np.isin(remaining.index, cells.index[split])
             levels.append(remaining.where(~finer))
             remaining = remaining.where(finer).quartered()

@@ -7,6 +7,7 @@ import bpy
 from .. import LimoError
 from ..compat.render import shader_tree
 from ..scene.light_groups import light_sources, rendered_objects, used_nodes
+from ..scene.paths import resolve
 
 _SURFACES = {"MESH", "CURVE", "CURVES", "SURFACE", "FONT", "META", "POINTCLOUD"}
 
@@ -24,7 +25,7 @@ def check_lit(scene: bpy.types.Scene) -> None:
         for node in used_nodes(shader_tree(owner))
         if getattr(node, "image", None)
     }
-    if missing := sorted(image.filepath for image in images if _is_missing(image)):
+    if missing := sorted(_path(image) for image in images if _is_missing(image)):
         others = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise LimoError(
             f"The scene has missing textures: {missing[0]}{others}. "
@@ -40,10 +41,27 @@ def check_filmable(scene: bpy.types.Scene) -> None:
     check_lit(scene)
 
 
+def doubts(scene: bpy.types.Scene) -> list[str]:
+    """Where a map may differ from the light that an object at the probe gets."""
+    lamps = [shown for shown in rendered_objects(scene) if shown.type == "LIGHT"]
+    found = [
+        f"{lamp.name} casts no shadow, but the maps hold it only where it is in sight"
+        for lamp in lamps
+        if not lamp.data.use_shadow
+    ]
+    if bpy.app.autoexec_fail:
+        found.append("The file's scripts and Python drivers did not run; see --run-scripts")
+    return found
+
+
+def _path(image: bpy.types.Image) -> Path:
+    return resolve(bpy.path.abspath(image.filepath, library=image.library))
+
+
 def _is_missing(image: bpy.types.Image) -> bool:
     if image.packed_file or image.source in ("GENERATED", "VIEWER"):
         return False
-    path = Path(bpy.path.abspath(image.filepath, library=image.library))
+    path = _path(image)
     if image.source == "TILED":
         return not any(path.parent.glob(f"{path.name.partition('<')[0]}*"))
     return not path.is_file()

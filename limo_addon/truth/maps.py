@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from .. import LimoError
 from ..compat.render import plain_exr, shader_tree
 from ..scene.light_groups import emits, light_sources, rendered_objects, used_nodes
 from ..scene.rendering import Passes, prepare_render, render_to, set_format
@@ -22,13 +23,27 @@ _SURVEY_WIDTH = 1024  # Its rays are closer together than the sun is wide.
 
 def take_over(scene: bpy.types.Scene, task: dict[str, Any]) -> None:
     """Settings for a throwaway scene. Its viewport, which rays are cast at, becomes its render."""
-    shown = set(rendered_objects(scene))
     for collection in scene.collection.children_recursive:
         collection.hide_viewport = collection.hide_render
     for found in scene.objects:
-        found.hide_viewport = found not in shown
+        found.hide_viewport = False
     scene.render.use_persistent_data = True
     scene.render.threads_mode, scene.render.threads = "FIXED", task["threads"]
+    if kind := task.get("device"):
+        _use_device(scene, kind)
+
+
+def _use_device(scene: bpy.types.Scene, kind: str) -> None:
+    scene.cycles.device = "CPU" if kind == "CPU" else "GPU"
+    if kind != "CPU":
+        settings = bpy.context.preferences.addons["cycles"].preferences
+        known = kind in [item[0] for item in settings.get_device_types(bpy.context)]
+        devices = settings.get_devices_for_type(kind) if known else []
+        if not any(device.type == kind for device in devices):
+            raise LimoError(f"Cycles finds no {kind} device")
+        settings.compute_device_type = kind
+        for device in devices:
+            device.use = device.type == kind
 
 
 def render_maps(
@@ -41,12 +56,14 @@ def render_maps(
 ) -> list[dict[str, str | int]]:
     """Render maps at [N, 3] positions. Returns each one's file, and its place among that file's.
 
-    Beside each `.exr` lies an `.npz` with each pixel's texel and solid angle.
+    Beside each `.exr` lies an `.npz` with each pixel's texel and solid angle. If objects cast no
+    shadow, an `.unveiled.exr` repeats its top rows, the cells on lights, without those objects.
     """
     places: list[dict[str, str | int]] = []
     with Changes() as changes:
         _show_lights(scene, changes, positions)
         sources = as_sources(object_boxes(scene) + suns)
+        veils = _veils(scene)
         prepare_render(scene, changes, passes)
         while len(places) < len(positions):
             first, pixels = len(places), 0
@@ -54,7 +71,7 @@ def render_maps(
             path = stem.with_name(f"{stem.name}-{first}.exr")
             for position in positions[first:]:
                 places.append({"file": path.name, "index": len(tilings)})
-                tilings.append(tile_sphere(position, sources, width))
+                tilings.append(tile_sphere(position, sources, width, bool(veils)))
                 if (pixels := pixels + sum(len(c.index) for c in tilings[-1])) > _MOST_PIXELS:
                     break
             rays, texels, weights = lay_out(tilings, positions[first:])
@@ -63,7 +80,20 @@ def render_maps(
             with Changes() as rig:
                 set_up_atlas(scene, rig, rays)
                 render_to(scene, path)
+            coarse = math.ceil(sum(len(tiling[0].index) for tiling in tilings) / COLUMNS) * COLUMNS
+            if veils and coarse < len(texels):
+                with Changes() as rig:
+                    for veil in veils:
+                        rig.set(veil, visible_transmission=False)
+                    set_up_atlas(scene, rig, rays[:, coarse:])
+                    render_to(scene, path.with_suffix(".unveiled.exr"))
     return places
+
+
+def _veils(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """Objects that cast no shadow. They hide a lamp from a ray, yet let its light through."""
+    shapes = (shown for shown in rendered_objects(scene) if shown.type not in ("LIGHT", "CAMERA"))
+    return [shape for shape in shapes if shape.visible_diffuse and not shape.visible_shadow]
 
 
 def find_suns(scene: bpy.types.Scene, folder: Path) -> list[Box]:

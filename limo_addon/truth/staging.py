@@ -47,6 +47,7 @@ def stage(scene: bpy.types.Scene, task: dict[str, Any]) -> tuple[list[Pose], dic
         choices = {
             name: task[name] for name in ("room", "style", "time", "sky", "assets", "panoramas")
         }
+        choices["lights"] = task.get("switches")
         made = generate_scene(
             task["kind"].upper(),
             task["seed"],

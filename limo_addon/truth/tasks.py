@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Color
 
 from .. import LimoError
 from .baking import bake_frames
@@ -30,9 +32,12 @@ def main(path: Path, tasks: Mapping[str, Task] = _TASKS) -> None:
         if bpy.app.version < (4, 2):
             raise LimoError(f"Blender {bpy.app.version_string} is too old: LiMo needs 4.2")
         if task["blend"]:
-            _open(task["blend"])
+            _open(task["blend"], task.get("scripts", False))
         else:
             bpy.ops.wm.read_homefile(use_empty=True)
+        # Renders are in the working space, which another OpenColorIO configuration changes.
+        primaries = [Color(axis).from_scene_linear_to_rec709_linear() for axis in np.eye(3)]
+        np.save(path.with_name("to_rec709.npy"), np.array(primaries, np.float32).T)
         for result in tasks[task["task"]](task, path.parent):
             _tell(result=result)
     except LimoError as error:
@@ -41,9 +46,9 @@ def main(path: Path, tasks: Mapping[str, Task] = _TASKS) -> None:
         _tell(finished=True)
 
 
-def _open(path: str) -> None:
+def _open(path: str, scripts: bool) -> None:
     try:
-        bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
+        bpy.ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=scripts)
     except RuntimeError as error:
         raise LimoError(f"Blender cannot open it ({str(error).strip()})") from error
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from limo.cli.shared import Output, ProgressOption, ProgressStyle, Width, done
-from limo.dataset.recipe import BakeOptions, Kind, Motion, Recipe
+from limo.dataset.recipe import BakeOptions, CyclesDevice, Kind, Motion, Recipe
 from limo.errors import InputError
 
 commands = Typer()
@@ -22,6 +22,12 @@ BlenderOption = Annotated[
 ]
 Addon = Annotated[
     Path | None, Option(metavar="DIR", help="The LiMo extension, if this package is not in it.")
+]
+CyclesDeviceOption = Annotated[
+    CyclesDevice | None, Option(case_sensitive=False, help="Else as the scene has it.")
+]
+RunScripts = Annotated[
+    bool, Option("--run-scripts", help="Trust the .blend file to run its scripts and drivers.")
 ]
 Threads = Annotated[int, Option(min=0, help="Of each Blender; 0 shares the cores out.")]
 
@@ -38,8 +44,10 @@ def generate(
     ] = None,
     style: Annotated[str, Option(metavar="home|hall", help="Of the generated scenes.")] = "home",
     time: Annotated[str | None, Option(metavar="day|dusk|night", help="Else any.")] = None,
+    switches: Annotated[int | None, Option(min=1, help="Independent lights indoors.")] = None,
     sky: Annotated[bool, Option("--sky", help="Outdoors, a sun and sky, not a panorama.")] = False,
     room: Annotated[str | None, Option(metavar="NAME", help="Of indoor scenes; else any.")] = None,
+    subject: Annotated[str | None, Option(metavar="NAME", help="Of outdoor scenes.")] = None,
     assets: Annotated[Path | None, Option(metavar="DIR", help="Models and materials.")] = None,
     panoramas: Annotated[
         list[Path] | None,
@@ -70,6 +78,8 @@ def generate(
         str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
     ] = None,
     threads: Threads = 0,
+    cycles_device: CyclesDeviceOption = None,
+    run_scripts: RunScripts = False,
     blender: BlenderOption = "blender",
     addon: Addon = None,
     progress: ProgressOption = ProgressStyle.BAR,
@@ -103,17 +113,24 @@ def generate(
     )
     built = replace(common, style=style.lower(), time=time, assets=assets and assets.absolute())
     series = {
-        Kind.INDOOR: replace(built, kind=Kind.INDOOR, room=room),
+        Kind.INDOOR: replace(built, kind=Kind.INDOOR, room=room, switches=switches),
         Kind.OUTDOOR: replace(
-            built, kind=Kind.OUTDOOR, sky=sky, panoramas=list_panoramas(panoramas or [])
+            built,
+            kind=Kind.OUTDOOR,
+            room=subject,
+            sky=sky,
+            panoramas=list_panoramas(panoramas or []),
         ),
     }
     recipes = [replace(common, blend=blend.absolute()) for blend in blends or ()]
     recipes += [series[chosen] for chosen in dict.fromkeys(kind or (() if blends else Kind))]
     cores = os.cpu_count() or 1
     workers = min(workers or max(cores // 4, min(cores, 2)), len(recipes) * (last - first + 1))
-    renderer = Blender(blender, addon, threads or (0 if scheduler else max(cores // workers, 1)))
+    threads = threads or (0 if scheduler else max(cores // workers, 1))
+    renderer = Blender(blender, addon, threads, cycles_device, run_scripts)
     report = progress.make()
+    if series[Kind.OUTDOOR] in recipes and not (panoramas or sky):
+        report.warn("Blender's own panoramas are the test set: to train, give --panoramas or --sky")
     tally = generating.generate(
         output, recipes, range(first, last + 1), renderer, workers, scheduler, report
     )
@@ -133,6 +150,8 @@ def bake(
     width: Width = _BAKE.width,
     samples: Annotated[int, Option(min=2, help="Of each texel.")] = _BAKE.samples,
     threads: Threads = 0,
+    cycles_device: CyclesDeviceOption = None,
+    run_scripts: RunScripts = False,
     blender: BlenderOption = "blender",
     addon: Addon = None,
     progress: ProgressOption = ProgressStyle.BAR,
@@ -144,7 +163,8 @@ def bake(
     from limo.dataset.blender import Blender
 
     report = progress.make()
-    numbers = baking.bake(blend, output, options, Blender(blender, addon, threads), report)
+    renderer = Blender(blender, addon, threads, cycles_device, run_scripts)
+    numbers = baking.bake(blend, output, options, renderer, report)
     report.note(done(numbers, output))
 
 

@@ -21,7 +21,12 @@ class Plate:
 
 def assemble_maps(path: Path, width: int, lights: list[str]) -> Pixels:
     """[probes, L, 3, h, w] maps: each texel is the mean of its cells, by their solid angles."""
-    planes = read_channels(path)
+    planes = _read_render(path)
+    if (unveiled := path.with_suffix(".unveiled.exr")).exists():
+        # Lamps that shine through objects which cast no shadow.
+        for name, plane in _read_render(unveiled).items():
+            top = planes[name][: len(plane)]
+            np.maximum(top, plane, out=top)
     with np.load(path.with_suffix(".npz")) as cells:
         texels, weights = cells["texels"].ravel().astype(np.intp), cells["weights"].ravel()
     covered = np.bincount(texels, weights)
@@ -35,7 +40,7 @@ def assemble_maps(path: Path, width: int, lights: list[str]) -> Pixels:
 
 
 def assemble_plate(path: Path, lights: list[str]) -> Plate:
-    planes = read_channels(path)
+    planes = _read_render(path)
     depth, normals = layer(planes, "Depth", "Z")[0], layer(planes, "Normal", "XYZ")
     depth = np.where(depth < 1e9, depth, np.float32(SKY))
     if "Noisy Image.R" not in planes:
@@ -44,6 +49,16 @@ def assemble_plate(path: Path, lights: list[str]) -> Plate:
     clean *= _lost_energy(noisy.sum(0), clean)
     shares = _smooth_shares(noisy, clean, depth, normals) if lights[1:] else 1
     return Plate(clean[None] * shares, depth, normals)
+
+
+def _read_render(path: Path) -> dict[str, Pixels]:
+    """With its colours in Rec.709."""
+    planes, matrix = read_channels(path), np.load(path.with_name("to_rec709.npy"))
+    if not np.allclose(matrix, np.eye(3), atol=1e-3):
+        for name in [name[:-2] for name in planes if name.endswith(".R")]:
+            converted = np.tensordot(matrix, layer(planes, name), 1)
+            planes |= {f"{name}.{c}": plane for c, plane in zip("RGB", converted, strict=True)}
+    return planes
 
 
 def _by_light(planes: dict[str, Pixels], whole: str, lights: list[str]) -> Pixels:

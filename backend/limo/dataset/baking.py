@@ -37,13 +37,16 @@ def bake(
         closing(blender.run(task, staging.scratch)) as results,
     ):
         try:
-            sidecar.frames = next(results)["frames"]
+            plan = next(results)
+            sidecar.frames = plan["frames"]
+            for warning in plan["warnings"]:
+                progress.warn(warning)
             for result in progress.track(results, "Baking", len(sidecar.frames)):
                 number, render = result["frame"], staging.scratch / result["file"]
                 hdri = assemble_maps(render, options.width, [])[0, 0]
                 write_image(staging.output / map_name(number), hdri)
-                render.unlink()
-                render.with_suffix(".npz").unlink()
+                for used in staging.scratch.glob(f"{render.stem}.*"):
+                    used.unlink()
                 if number in previewed(sidecar.frames):
                     rows.append(
                         pictures.map_tiles(torch.from_numpy(hdri), ALONG_X, f"frame {number}")

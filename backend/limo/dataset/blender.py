@@ -22,12 +22,15 @@ class Blender:
     executable: str  # Blender, or a Python that has the bpy module.
     addon: Path | None = None  # Else the extension or checkout that holds this package.
     threads: int = 0  # 0 is every core.
+    device: str | None = None  # For Cycles, such as OPTIX. Else as the scene has it.
+    scripts: bool = False  # Whether a .blend file may run its own Python.
     script: str = "scripts/render_task.py"
 
     def run(self, task: dict[str, Any], folder: Path) -> Generator[dict[str, Any], None, None]:
         """Yields the task's results. Renders go into `folder`. Closing this ends Blender."""
         folder.mkdir(parents=True, exist_ok=True)
         task = {**task, "threads": self.threads or os.cpu_count() or 1}
+        task |= {"device": self.device, "scripts": self.scripts}
         (folder / "task.json").write_text(json.dumps(task, default=os.fspath), encoding="utf-8")
         process = self._start(folder, bool(task["blend"]))
         assert process.stdout

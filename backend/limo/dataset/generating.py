@@ -21,6 +21,7 @@ from limo.files import read_document, require_file, write_document
 from limo.progress import SILENT, Progress
 
 _WORK = ".limo-work"
+_PATIENCE = 5
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def generate(
             for name, reason in progress.track(outcomes, "Rendering scenes", len(tasks)):
                 if reason:
                     skipped[name] = reason
+                    _stop_if_hopeless(folder, recipes, skipped)
                     if len(wanted) > 1:
                         progress.warn(f"Skipped {name}: {reason}")
         if len(skipped) == len(wanted):
@@ -78,6 +80,21 @@ def _name(recipe: Recipe, seed: int) -> str:
     return f"{recipe.series}-{seed:06d}"
 
 
+def _stop_if_hopeless(folder: Path, recipes: list[Recipe], skipped: dict[str, str]) -> None:
+    """When a generated series fails again and again for one reason, an option is at fault."""
+    for recipe in recipes:
+        reasons = [why for name, why in skipped.items() if name.rpartition("-")[0] == recipe.series]
+        stuck = recipe.kind and len(reasons) >= _PATIENCE and len(set(reasons)) == 1
+        if stuck and not _has_scenes(folder, recipe):
+            raise InputError(recipe.series, reasons[0])
+
+
+def _has_scenes(folder: Path, recipe: Recipe) -> bool:
+    return any(
+        p.name.rpartition("-")[0] == recipe.series for p in folder.glob(f"{records.SCENES}/*")
+    )
+
+
 def _claim(folder: Path, recipes: list[Recipe]) -> None:
     """Record the recipes. A series that has scenes must go on as it began."""
     path = folder / records.INDEX
@@ -96,8 +113,8 @@ def _claim(folder: Path, recipes: list[Recipe]) -> None:
             settings = json.loads(json.dumps(asdict(recipe), default=lambda file: file.name))
             earlier = index.recipes.get(recipe.series, settings)
             changed = [name for name in settings if earlier.get(name) != settings[name]]
-            if changed and any((folder / records.SCENES).glob(f"{recipe.series}-[0-9]*")):
-                option = changed[0].replace("_", "-")
+            if changed and _has_scenes(folder, recipe):
+                option = changed[0].replace("_", "-").replace("motions", "motion")
                 cause = f"its {recipe.series} scenes were made with another --{option}"
                 raise InputError(folder, f"{cause} (see {records.INDEX}); choose another folder")
             index.recipes[recipe.series] = settings

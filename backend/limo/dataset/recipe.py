@@ -13,6 +13,15 @@ class Kind(StrEnum):
     OUTDOOR = "outdoor"
 
 
+class CyclesDevice(StrEnum):
+    CPU = "CPU"
+    CUDA = "CUDA"
+    OPTIX = "OPTIX"
+    HIP = "HIP"
+    METAL = "METAL"
+    ONEAPI = "ONEAPI"
+
+
 class Motion(StrEnum):
     STILL = "still"
     PROBE = "probe"
@@ -30,19 +39,20 @@ class Recipe:
     style: str | None = None
     room: str | None = None
     time: str | None = None
+    switches: int | None = None
     sky: bool = False
     assets: Path | None = None
     panoramas: tuple[Path, ...] = ()
     views: int = 4
     motions: tuple[Motion, ...] = (Motion.STILL,)
     frames: int = 21
-    probes: int = 8
+    probes: int = 24
     targeted: float = 0
     size: tuple[int, int] = (512, 512)
     samples: int = 32
     denoise: bool = True
     map_width: int = 256
-    map_samples: int = 16
+    map_samples: int = 8
     balls: int = 128
     light_passes: bool = True
 
