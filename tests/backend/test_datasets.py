@@ -169,7 +169,7 @@ def test_a_panoramas_sun_keeps_its_energy_and_turns_in_a_clip(files, renderer, t
     for number, (level,) in zip(view.frames, view.record.levels, strict=True):
         maps = torch.stack([torch.from_numpy(view.hdri(name, number)) for name in view.probes])
         maps /= view.record.exposure * level
-        found.append(flux(maps[:, 0, :8]).max().item())
+        found.append(flux(maps[:, 0] * (torch.arange(16) < 8)[:, None]).max().item())
         places.append(maps[:, 0].amax(0).argmax())
     assert found == pytest.approx(
         [flux(sunny()[0] * (torch.arange(256) < 128)[:, None]).item()] * 2, rel=0.04
