@@ -89,16 +89,16 @@ def _smooth_shares(noisy: Pixels, clean: Pixels, depth: Pixels, normals: Pixels)
 
     Shares hold no texture, so they are averaged widely, up to edges of geometry and of the light.
     """
-    guide = np.concatenate([3 * normals, 8 * np.log(depth.clip(1e-6))[None]])
-    guide = np.concatenate([guide, 3 * np.log(clean + 0.05 * np.median(clean) + 1e-12)])
+    guide = np.concatenate([normals, 4 * np.log(depth.clip(1e-6))[None]])
+    guide = np.concatenate([guide, 1.5 * np.log(clean + 0.05 * np.median(clean) + 1e-12)])
     parts = noisy / (clean + 1e-3 * clean.mean() + 1e-12)
-    for step in (1, 2, 4):
+    for step in (1, 2, 4, 8):
         for axis in (-1, -2):
             size = guide.shape[axis]
             total, weights = parts.copy(), np.ones_like(depth)
             for offset in (-step, step):
                 beside = (np.arange(size) + offset).clip(0, size - 1)
-                weight = np.exp(-np.square(guide.take(beside, axis) - guide).sum(0))
+                weight = np.exp(-np.square(guide.take(beside, axis) - guide).sum(0)) / 2
                 total += parts.take(beside, axis) * weight
                 weights += weight
             parts = total / weights
