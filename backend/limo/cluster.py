@@ -79,6 +79,7 @@ def _on_dask(function: Callable[[Any], Any], items: Sequence[Any], scheduler: st
     except ModuleNotFoundError as error:
         raise InputError("--scheduler", "needs Dask: pip install 'limo[cluster]'") from error
     try:
+        distributed.comm.resolve_address(scheduler)  # A client with a bad address hangs on exit.
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(scheduler, f"no Dask scheduler answers here ({error})") from error

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..compat.render import remove_light_group, shader_tree
-from .restoring import Changes
+from .restoring import Changes, forget_renders
 
 SWITCH = "limo_light"  # A custom property. Sources with the same value share a group.
 _EMISSION = {
@@ -76,6 +76,8 @@ def rendered_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
                 yield from within(child)
 
     found = {o for o in within(rendered_layer(scene).layer_collection) if not o.hide_render}
+    if scene.background_set:
+        found.update(rendered_objects(scene.background_set))
     for instance in depsgraph_of(scene).object_instances:
         if instance.is_instance and instance.parent.original in found:
             found.add(instance.object.original)
@@ -85,10 +87,19 @@ def rendered_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 def light_sources(scene: bpy.types.Scene) -> list[Any]:
     """The lamps, the emissive objects and, unless it is black, the world."""
     glowing = {material for material in bpy.data.materials if emits(material)}
+    # Geometry Nodes may set materials that the object itself does not list.
+    evaluated = {
+        instance.object.original
+        for instance in depsgraph_of(scene).object_instances
+        if any(
+            s.material and s.material.original in glowing for s in instance.object.material_slots
+        )
+    }
     sources = [
         source
         for source in rendered_objects(scene)
         if (source.type == "LIGHT" and not source.data.cycles.is_portal)
+        or source in evaluated
         or any(slot.material in glowing for slot in source.material_slots)
     ]
     return sources + [scene.world] * emits(scene.world)
@@ -119,7 +130,5 @@ def assign_light_groups(scene: bpy.types.Scene, changes: Changes) -> list[str]:
             names[switch] = layer.lightgroups.add(name=name).name
             changes.callback(remove_light_group, scene, layer, name)
         changes.set(source, lightgroup=names[switch])
-    if scene.render.use_persistent_data:  # Cycles would keep the world in its earlier group.
-        scene.render.use_persistent_data = False
-        scene.render.use_persistent_data = True
+    forget_renders(scene)  # Else the world stays in its earlier group.
     return sorted(names.values())

@@ -37,3 +37,10 @@ class Changes(ExitStack):
         added = self.own(bpy.data.objects.new(name, data and self.own(data)))
         scene.collection.objects.link(added)
         return added
+
+
+def forget_renders(scene: bpy.types.Scene) -> None:
+    """Make Cycles drop the persistent data of earlier renders, which misses some changes."""
+    if scene.render.use_persistent_data:
+        scene.render.use_persistent_data = False
+        scene.render.use_persistent_data = True

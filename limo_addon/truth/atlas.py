@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from .. import compat
 from ..scene.light_groups import rendered_layer
-from ..scene.restoring import Changes
+from ..scene.restoring import Changes, forget_renders
 from .cells import Cells, Floats
 
 COLUMNS = 256
+BLOCK = 4 * COLUMNS  # Blender renders no fewer rows.
 _PIXEL = 1 / 4096  # In scene units.
 _HEIGHT = 4096.0  # Of the rig, clear of the scene.
 
@@ -24,8 +25,8 @@ _HEIGHT = 4096.0  # Of the rig, clear of the scene.
 def lay_out(tilings: list[list[Cells]], positions: Floats) -> tuple[NDArray[np.float32], Any, Any]:
     """The pixels' rays [3, N, 3]; and for each its texel among all the maps', and its solid angle.
 
-    Each level starts a new row, so that a ray which rounding gives to the next pixel cannot carry
-    a tiny lamp's radiance into a large cell.
+    Each level starts a new `BLOCK`, so that a ray which rounding gives to the next pixel cannot
+    carry a tiny lamp's radiance into a large cell.
     """
     parts = []
     for level in range(max(map(len, tilings))):
@@ -35,7 +36,7 @@ def lay_out(tilings: list[list[Cells]], positions: Floats) -> tuple[NDArray[np.f
             if level < len(tiling) and len(tiling[level].index)
         ]
         if row:
-            spare = -sum(len(part[1]) for part in row) % COLUMNS
+            spare = -sum(len(part[1]) for part in row) % BLOCK
             rays, texels, _ = row[-1]
             last = np.full(spare, -1)
             parts += [*row, (rays[:, last], texels[last], np.zeros(spare, np.float32))]
@@ -64,6 +65,8 @@ def set_up_atlas(scene: bpy.types.Scene, changes: Changes, rays: NDArray[np.floa
 
     With one sample, each ray goes through the centre of its cell.
     """
+    # Cycles knows an image by its address, and would take these rays for an earlier atlas's.
+    forget_renders(scene)
     rows = rays.shape[1] // COLUMNS
     width, height = COLUMNS * _PIXEL, rows * _PIXEL
     camera = changes.add_object(scene, "LiMo atlas", bpy.data.cameras.new("LiMo atlas"))

@@ -93,7 +93,9 @@ def tile_sphere(position: Floats, sources: Sources, width: int, large_too: bool)
         margin = cells.angles()[2] * math.sqrt(0.5) * reach[light]
         split = _hits(rays, offsets[light], sources.halves[light] + margin[:, None])
         if cells.level >= 0:
-            split &= (cells.solid_angles() > wanted[light]) | (large_too and cells.level == 0)
+            # At a pole, cells are slivers, which must also become short.
+            size = cells.solid_angles().clip(cells.angles()[2] ** 2 / 64)
+            split &= (size > wanted[light]) | (large_too and cells.level == 0)
             finer = np.isin(remaining.index, cells.index[split])
             levels.append(remaining.where(~finer))
             remaining = remaining.where(finer).quartered()

@@ -12,7 +12,7 @@ from ..compat.render import plain_exr, shader_tree
 from ..scene.light_groups import emits, light_sources, rendered_objects, used_nodes
 from ..scene.rendering import Passes, prepare_render, render_to, set_format
 from ..scene.restoring import Changes
-from .atlas import COLUMNS, lay_out, set_up_atlas
+from .atlas import BLOCK, COLUMNS, lay_out, set_up_atlas
 from .cells import Cells, Floats, tile_sphere, whole_map
 from .sources import Box, as_sources, object_boxes, sky_boxes, sun_box
 
@@ -27,6 +27,8 @@ def take_over(scene: bpy.types.Scene, task: dict[str, Any]) -> None:
         collection.hide_viewport = collection.hide_render
     for found in scene.objects:
         found.hide_viewport = False
+        if found.type in ("GPENCIL", "GREASEPENCIL"):  # Drawn over the render, and gives no light.
+            found.hide_render = True
     scene.render.use_persistent_data = True
     scene.render.threads_mode, scene.render.threads = "FIXED", task["threads"]
     if kind := task.get("device"):
@@ -80,7 +82,7 @@ def render_maps(
             with Changes() as rig:
                 set_up_atlas(scene, rig, rays)
                 render_to(scene, path)
-            coarse = math.ceil(sum(len(tiling[0].index) for tiling in tilings) / COLUMNS) * COLUMNS
+            coarse = math.ceil(sum(len(tiling[0].index) for tiling in tilings) / BLOCK) * BLOCK
             if veils and coarse < len(texels):
                 with Changes() as rig:
                     for veil in veils:

@@ -218,7 +218,7 @@ def test_bad_input_names_its_cause_and_changes_nothing(files, views, renderer, t
     assert snapshot(files) == before and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_list_of_panoramas_as_editors_save_it(tmp_path, encoding):
     for name in ("a é.exr", "b.hdr"):
         (tmp_path / name).touch()

@@ -21,8 +21,9 @@ def list_panoramas(paths: list[Path]) -> tuple[Path, ...]:
 
 def _listed(path: Path) -> list[Path]:
     require_file(path)
-    data = path.read_bytes()
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell redirects text.
-    lines = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").splitlines()
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError(path, "save this list as UTF-8 text") from error
     names = (line.strip().strip('"') for line in lines)
     return [path.parent / name for name in names if name and not name.startswith("#")]
