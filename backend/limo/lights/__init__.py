@@ -1,0 +1,1 @@
+"""Single lights from footage whose light changes. Nothing here imports torch."""

@@ -1,0 +1,74 @@
+"""What a curve of levels looks like over time. Curves are [T, K], and peak at about 1."""
+
+import numpy as np
+
+from limo.lights.solving import Array
+
+OFF = 0.04  # Levels nearer to zero than this may be noise.
+ON = 0.15
+
+
+def peaked(curves: Array) -> Array:
+    return curves / np.maximum(np.abs(curves).max(0), 1e-12)
+
+
+def tops(curves: Array) -> Array:
+    """Each curve's highest level: the middle of the frames that noise scatters around it."""
+    peaks = np.maximum(curves.max(0), 1e-12)
+    found = []
+    for curve in (curves / peaks).T:
+        off = np.abs(curve[np.abs(curve) < 2 * OFF])
+        scatter = np.quantile(off, 0.9) if len(off) else 0
+        found.append(np.median(curve[curve >= curve.max() - 4 * scatter]))
+    return np.maximum(peaks * found, 1e-12)
+
+
+def duty(curves: Array) -> Array:
+    return (curves > ON).mean(0)
+
+
+def stretches(curves: Array) -> Array:
+    """How many times each curve comes on."""
+    return (np.diff((curves > ON).astype(int), axis=0, prepend=0) > 0).sum(0)
+
+
+def spread(curves: Array) -> Array:
+    """The standard deviation of the times at which each is on: 0.29 for all through the footage."""
+    mass = np.abs(curves) ** 2 * (np.abs(curves) > ON) + 1e-12
+    times = np.linspace(0, 1, len(curves))[:, None]
+    middle = (times * mass).sum(0) / mass.sum(0)
+    return np.sqrt(((times - middle) ** 2 * mass).sum(0) / mass.sum(0))
+
+
+def is_abrupt(curves: Array) -> Array:
+    """Whether most of a curve's change comes in large steps, as a switch makes them."""
+    steps = np.abs(np.diff(curves, axis=0))
+    return (steps**3).sum(0) > 0.38 * (steps**2).sum(0)
+
+
+def is_crisp(curves: Array) -> Array:
+    """Whether a curve is clearly on or clearly off, and jumps between the two."""
+    steps = np.abs(np.diff(curves, axis=0))
+    murky = ((np.abs(curves) > 1.5 * OFF) & (curves < ON)).sum(0)
+    return (murky <= 0.25 * (curves > ON).sum(0)) & (
+        (steps * (steps > ON)).sum(0) > steps.sum(0) / 2
+    )
+
+
+def blur(curves: Array) -> Array:
+    """How far a curve strays from zero while it is off, and from its setting while it is held."""
+    low = curves < ON
+    stray = (np.abs(curves) * low).sum(0) / np.maximum(low.sum(0), 1)
+    steps = np.abs(np.diff(curves, axis=0))
+    held = (steps < 2 * OFF).mean(0) > 0.6
+    drift = np.abs(curves[4:] - curves[:-4])
+    calm = np.maximum.reduce([steps[i : len(steps) - 3 + i] for i in range(4)]) < ON
+    return stray + held * (drift * calm).sum(0) / np.maximum(calm.sum(0), 1)
+
+
+def is_pinned(curves: Array, weights: Array, rank: int) -> Array:
+    """Whether more distinct frames have each curve at rest than any mix could be made to."""
+    off, full = (weights @ (np.abs(curves - level) < OFF) for level in (0, 1))
+    by_chance = rank - 1 + 1.5 * OFF * weights.sum()
+    two_valued = (off + full > 0.98 * weights.sum()) & (off + full > rank + 0.5)
+    return ((off > 1.15 * by_chance) | two_valued) & (weights @ (curves < -ON) <= 0.1 * off)

@@ -1,0 +1,89 @@
+"""Daylight: one source whose shape changes, and so takes several curves to describe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from limo.lights.curves import OFF, ON, is_abrupt, is_crisp, peaked, spread, stretches
+from limo.lights.solving import Array, regress
+
+
+@dataclass(frozen=True)
+class Daylight:
+    mixes: Array  # [T, J] of its shapes.
+    night: Array  # [T] the frames without it.
+
+
+def belongs(curves: Array, pinned: Array, exact: bool) -> Array:
+    """Which of these [T, K] curves are parts of daylight. `exact` if they explain everything.
+
+    The sun is in one place at a time, so its curves follow each other, while lamps carry on
+    regardless. The sky fades in and out, and is lit whenever the sun is.
+    """
+    on, abrupt, brief = (curves > ON).astype(float), is_abrupt(curves), spread(curves) < 0.13
+    both, times = on.T @ on, on.sum(0)
+    fading = ~abrupt & (brief | (stretches(curves) <= 4) & (times < 0.3 * len(on)))
+    parts = fading & (fading.sum() >= (5 if exact else 2))
+    parts |= _relay(on, brief) & (abrupt & ~brief).any()
+    parts |= _exclusive(both, stretches(curves) > 0.5 * times, len(on))
+    inside = (both > 0.93 * times[:, None]) & ~np.eye(len(times), dtype=bool)
+    inside &= ~abrupt & (~abrupt | brief)[:, None] & (times < 0.93 * len(on))
+    parts |= inside.any(0) | inside.any(1)
+    if not parts.any():
+        return ~pinned & ~abrupt
+    parts |= ~pinned & ~abrupt
+    night = curves[:, parts].max(1) < 2 * OFF
+    day = np.convolve(~night, np.ones(len(on) // 10 + 1), "same") > 0
+    same_night = (night @ (1 - on)) > 0.75 * ((on < 1) | night[:, None]).sum(0)
+    by_day = day @ curves**2 > 0.8 * (curves**2).sum(0)
+    lamp = np.where(abrupt, is_crisp(curves), is_crisp(curves) & pinned & (stretches(curves) > 4))
+    return parts | same_night | (by_day & ~lamp)
+
+
+def _relay(on: Array, brief: Array) -> Array:
+    """Brief curves, each of which comes on as another goes off: a sun that moves in steps."""
+    first, last = on.argmax(0), len(on) - on[::-1].argmax(0)
+    follows = (np.abs(first[:, None] - last) <= 1 + len(on) // 150) & brief & brief[:, None]
+    np.fill_diagonal(follows, False)
+    linked = follows.any(0) | follows.any(1)
+    return linked & (follows.any(0) & follows.any(1)).any()
+
+
+def _exclusive(both: Array, scattered: Array, frames: int) -> Array:
+    """Curves that come on at random, but never together: the sun, in photos out of order."""
+    times = both.diagonal()
+    apart = (both <= 0.1 * np.minimum(times, times[:, None])) & scattered & scattered[:, None]
+    found = (apart & (np.outer(times, times) > 0.7 * frames)).sum(1) >= 2
+    return found & ~found.all()
+
+
+def without_lamps(changes: Array, lamps: Array, noise: float) -> Array:
+    """[T, R] changes of the picture, less whatever share of the lamps' curves makes them jumpy.
+
+    Frames cannot tell a lamp from that lamp plus some daylight. But daylight does not jump when
+    a switch is thrown.
+    """
+    if not lamps.size or not changes.size:
+        return changes
+    steps, switches = np.diff(changes, axis=0), np.diff(lamps, axis=0)
+    rest = steps
+    for power in (0, 0.5, 0.5, 1, 1, 1, 1, 1):
+        root = ((rest**2).sum(1, keepdims=True) + changes.shape[1] * noise**2) ** (-power / 2)
+        leak = regress(switches * root, steps * root)
+        rest = steps - switches @ leak
+    return changes - lamps @ leak
+
+
+def shapes(changes: Array, energies: Array, scale: float) -> Daylight:
+    """From [T, R] coordinates in orthonormal images of [R] energies. `scale` is a frame's norm."""
+    dark = changes[np.argsort(changes @ energies)[: max(len(changes) // 25, 3)]]
+    distances = np.linalg.norm(changes - np.median(dark, axis=0), axis=1)
+    night = distances < min(0.04 * scale, 0.06 * distances.max())
+    # The darkest hour of a day passes. A night stays, much more exactly than the bound above.
+    if night.mean() > 0.06 and np.median(distances[night]) < 0.025 * distances.max():
+        changes = (changes - np.median(changes[night], axis=0)) * ~night[:, None]
+    else:
+        night[:] = False
+    mixes, strengths, _ = np.linalg.svd(changes, full_matrices=False)
+    kept = strengths >= min(0.002 * scale * len(changes) ** 0.5, strengths[0])
+    return Daylight(peaked(mixes[:, kept]), night)

@@ -1,0 +1,42 @@
+"""Auto-exposure, which shows as all lamps changing by one factor at once."""
+
+import numpy as np
+
+from limo.lights.solving import Array
+
+_LIT, _SAME = 0.12, 0.03
+
+
+def find_gains(lamps: Array) -> Array | None:
+    """[T] gains of the camera from [T, K] apparent levels, or None if it kept its exposure."""
+    if lamps.shape[1] < 2 or len(lamps) < 8:
+        return None
+    logs = np.log(np.where(lamps > _LIT * lamps.max(0), lamps, np.nan))
+    gains, changes = _follow(logs, True)
+    if gains.std() < _SAME or changes > 0.4 * _follow(logs, False)[1] - 2:
+        return None
+    # A master dimmer does the same, but it neither flickers nor works against the other lamps.
+    total = np.log(lamps.clip(0).sum(1) + 1e-3) - gains
+    opposes = (gains - gains.mean()) @ (total - total.mean()) < -0.3 * len(gains) * (
+        gains.std() * total.std()
+    )
+    flickers = (np.abs(np.diff(gains)) > _SAME / 3).mean() > 0.5
+    return np.exp(gains - np.median(gains)) if opposes or flickers else None
+
+
+def _follow(logs: Array, free: bool) -> tuple[Array, int]:
+    """Log gains under which lamps best keep their last settings, and how often one did not."""
+    settings = [np.nan] * logs.shape[1]
+    gains, gain, changes = np.zeros(len(logs)), 0.0, 0
+    for frame, row in enumerate(logs.tolist()):
+        offers = [a - b for a, b in zip(row, settings, strict=True) if a - b == a - b]
+        if free and offers:
+            groups = [[b for b in offers if abs(a - b) < _SAME] for a in offers]
+            best = max(groups, key=lambda group: (len(group), -abs(group[0] - gain)))
+            gain = sum(best) / len(best)
+        for lamp, level in enumerate(row):
+            if level == level and not abs(level - gain - settings[lamp]) < _SAME:
+                changes += settings[lamp] == settings[lamp]
+                settings[lamp] = level - gain
+        gains[frame] = gain
+    return gains, changes

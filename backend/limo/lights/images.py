@@ -1,0 +1,66 @@
+"""Full-size images of the lights, in one pass over the frames.
+
+Within a cell of the sketch, weighted least squares makes each image a fixed sum of the frames.
+"""
+
+import cv2
+import numpy as np
+
+from limo.lights.solving import Array, grams, solve
+from limo.media.colour import to_linear
+from limo.media.plate import Picture, finite
+
+_BATCH_BYTES = 2**26
+
+
+def sums(design: Array, weights: Array) -> Array:
+    """[C, R, T] each frame's share in each image, for [T, R] levels and [T, C] weights."""
+    weighted = weights.T[:, None] * design.T.astype(np.float32)
+    inverse = solve(grams(weights.T, design), np.eye(design.shape[1]))
+    return (inverse @ weighted).astype(np.float32)
+
+
+class ImageSums:
+    """Adds frames up by [h, w, R, T] shares, one set for each cell of `side` pixels.
+
+    The images come out `shrink` times smaller than the frames.
+    """
+
+    def __init__(self, shares: Array, size: tuple[int, ...], side: int, shrink: int = 1) -> None:
+        self._size = (max(size[0] // shrink, 1), max(size[1] // shrink, 1))
+        self._side, self._shrink = side // shrink, shrink
+        self._grid = rows, columns = [-(-length // self._side) for length in self._size]
+        # Pixels past the last whole cell go by that cell's shares.
+        spare = [(0, rows - shares.shape[0]), (0, columns - shares.shape[1]), (0, 0), (0, 0)]
+        self._shares = np.pad(shares, spare, "edge")
+        self._totals = np.zeros((rows, columns, shares.shape[2], 3 * self._side**2), np.float32)
+        batch = min(max(_BATCH_BYTES // self._totals[:, :, 0].nbytes, 2), 32)
+        self._batch = np.empty((batch, *self._totals[:, :, 0].shape), np.float32)
+        self._added = 0
+
+    def cut(self, picture: Picture) -> Array:
+        """A frame as linear cells, for `add`. Any thread may call this."""
+        pixels, (rows, columns), side = picture.pixels, self._grid, self._side
+        if self._shrink > 1:
+            whole = pixels[: self._size[0] * self._shrink, : self._size[1] * self._shrink]
+            pixels = cv2.resize(whole, self._size[::-1], interpolation=cv2.INTER_AREA)
+        below, right = rows * side - self._size[0], columns * side - self._size[1]
+        pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        cells = pixels.reshape(rows, side, columns, -1).swapaxes(1, 2).reshape(rows, -1, 3)
+        values = to_linear(cells, picture.space).reshape(rows, columns, -1)
+        return values if pixels.dtype.kind == "u" else finite(values)
+
+    def add(self, cells: Array) -> None:
+        self._batch[self._added % len(self._batch)] = cells
+        self._added += 1
+        if self._added % len(self._batch) == 0 or self._added == self._shares.shape[3]:
+            count = (self._added - 1) % len(self._batch) + 1
+            shares = self._shares[..., self._added - count : self._added]
+            for row, total in enumerate(self._totals):
+                total += shares[row] @ self._batch[:count, row].swapaxes(0, 1)
+
+    def image(self, index: int) -> Array:
+        """[H, W, 3]"""
+        (rows, columns), side = self._grid, self._side
+        cells = self._totals[:, :, index].reshape(rows, columns, side, -1).swapaxes(1, 2)
+        return cells.reshape(rows * side, -1, 3)[: self._size[0], : self._size[1]]

@@ -1,0 +1,34 @@
+"""A few photos, none of which is a mix of the others."""
+
+import numpy as np
+
+from limo.lights.solving import Array
+from limo.lights.sorting import Space
+
+_LEAST, _MOST = 0.93, 1.6
+
+
+def states_as_lights(space: Space) -> tuple[Array, bool]:
+    """[T, K] levels, and whether there is ambient light.
+
+    Each distinct photo starts as a light. One that lies wholly under another, and somewhere nearly
+    reaches it, was also on in that other, and is taken out of it.
+    """
+    rest, anchors = space.span, []
+    for _ in range(space.span.shape[1]):
+        anchors.append(best := int(np.linalg.norm(rest, axis=1).argmax()))
+        rest = rest - np.outer(rest @ rest[best], rest[best]) / (rest[best] @ rest[best] + 1e-24)
+    states = space.span[sorted(anchors)]
+    nearest = np.linalg.norm(space.span[:, None] - states, axis=2).argmin(1)
+    levels, pictures = np.eye(len(states))[nearest], states @ space.images
+    for _ in range(2):
+        for small in np.argsort(pictures.sum(1)):
+            lit = pictures[small] > 0.2 * np.quantile(pictures[small], 0.9)
+            for large in range(len(states)):
+                if large == small or not lit.any() or levels[:, large] @ levels[:, small] > 0:
+                    continue
+                if _LEAST < np.quantile(pictures[large, lit] / pictures[small, lit], 0.005) < _MOST:
+                    pictures[large] -= pictures[small]
+                    levels[:, small] += levels[:, large]
+    always = levels.min(0) > 0
+    return levels[:, ~always], bool(always.any())

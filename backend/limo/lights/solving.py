@@ -1,0 +1,87 @@
+"""Many small least-squares problems at once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_PATIENCE, _MOST_ROUNDS, _RIDGE = 3, 200, 1e-6
+
+
+def bounded(
+    gram: Array, target: Array, low: Array | float = 0, high: Array | float = np.inf
+) -> Array:
+    """Minimise x' gram x / 2 - target' x over low <= x <= high, for [B, K] targets.
+
+    Block principal pivoting (Kim and Park, 2011), with upper bounds. `gram` is [B, K, K], or one
+    [K, K] for all, and then problems that share a free set share a factorisation.
+    """
+    gram, target = _conditioned(gram), target.astype(float)
+    count, size = target.shape
+    solution = np.zeros_like(target)
+    side = np.zeros((count, size), np.int8)  # -1 at the lower bound, 0 free, 1 at the upper.
+    fewest, patience = np.full(count, size + 1), np.full(count, _PATIENCE)
+    tolerance = 1e-10 * np.abs(target).max(1, keepdims=True)
+    rank, open_ = np.arange(1, size + 1), np.arange(count)
+    for _ in range(_MOST_ROUNDS):
+        matrix, right, at = gram if gram.ndim == 2 else gram[open_], target[open_], side[open_]
+        free, held = at == 0, np.where(at < 0, low, np.where(at > 0, high, 0))
+        x = held + _solve_free(matrix, (right - _times(matrix, held)) * free, free)
+        solution[open_] = x
+        wrong = (x < low) | (x > high) | (at * (_times(matrix, x) - right) > tolerance[open_])
+        errors = wrong.sum(1)
+        if not errors.any():
+            break
+        # Swapping every wrong variable at once can cycle; swapping only the last one cannot.
+        patience[open_] = np.where(errors < fewest[open_], _PATIENCE, patience[open_] - 1)
+        fewest[open_] = np.minimum(fewest[open_], errors)
+        last = rank == (wrong * rank).max(1, keepdims=True)
+        swap = wrong & (last | (patience[open_, None] >= 0))
+        side[open_] = np.where(swap, np.where(x > high, 1, -1) * free, at)
+        open_ = open_[errors > 0]
+    return solution.clip(low, high)
+
+
+def solve(gram: Array, target: Array) -> Array:
+    """[B, K, N] solutions for [B, K, K] normal equations, which may be singular."""
+    return np.linalg.solve(_conditioned(gram), target).astype(target.dtype)
+
+
+def grams(weights: Array, rows: Array) -> Array:
+    """[B, K, K] sums of the outer products of [N, K] rows, under [B, N] weights."""
+    size = rows.shape[1]
+    outer = (rows[:, :, None] * rows[:, None]).reshape(len(rows), size**2)
+    return (weights @ outer).reshape(len(weights), size, size)
+
+
+def regress(columns: Array, targets: Array) -> Array:
+    return np.linalg.lstsq(columns, targets, rcond=1e-6)[0]
+
+
+def unexplained(columns: Array, targets: Array) -> Array:
+    """What is left of the targets outside the span of the columns."""
+    return targets - columns @ regress(columns, targets)
+
+
+def _conditioned(gram: Array) -> Array:
+    gram = gram.astype(float)
+    diagonal = np.einsum("...ii->...i", gram)
+    diagonal += _RIDGE * (diagonal + _RIDGE * diagonal.max(-1, keepdims=True)) + 1e-30
+    return gram
+
+
+def _times(gram: Array, vectors: Array) -> Array:
+    return vectors @ gram if gram.ndim == 2 else (gram @ vectors[..., None])[..., 0]
+
+
+def _solve_free(gram: Array, right: Array, free: Array) -> Array:
+    def restricted(masks: Array) -> Array:
+        return np.where(masks[:, None] & masks[..., None], gram, np.eye(free.shape[1]))
+
+    if gram.ndim == 3:
+        return np.linalg.solve(restricted(free), right[..., None])[..., 0]
+    keys = free @ 2 ** np.arange(free.shape[1], dtype=np.uint64)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return _times(np.linalg.inv(restricted(free[first]))[group], right)
