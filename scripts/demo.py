@@ -13,7 +13,7 @@ import torch
 
 from limo import pictures, tone
 from limo.evaluate.metrics import ball_rmse
-from limo.evaluate.protocol import Trial
+from limo.evaluate.protocol import Trial, uniform_map
 from limo.geometry.camera import Camera, Lens
 from limo.geometry.rotation import orientation
 from limo.geometry.views import photograph
@@ -59,7 +59,7 @@ def main(blender: Path, fixtures: Path, folder: Path) -> None:
             [plate, *(t for n, m in maps.items() for t in pictures.map_tiles(m, rotation, n))]
         )
         errors = [
-            ball_rmse(m, frame.truth, rotation)["diffuse"] for m in (ours, frame.uniform_map())
+            ball_rmse(m, frame.truth, rotation)["diffuse"] for m in (ours, uniform_map(frame.plate))
         ]
         print(
             "Frame {}: diffuse-ball RMSE {:.2f}; a uniform map's is {:.2f}".format(number, *errors)

@@ -1,29 +1,26 @@
 """`limo estimate`, from footage to a result folder."""
 
-from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
+from torch import Tensor
 
-from limo import pictures, tone
-from limo.balls.folder import SphereWriter
+from limo import extras, pictures
 from limo.devices import choose_device
 from limo.files import write_document
 from limo.fuse.solvers import solve_frames
+from limo.fuse.temporal import Frames
 from limo.media.stills import write_image
 from limo.options import EstimateOptions, Solver, Time
-from limo.predict.builtin import BuiltinPredictor
-from limo.predict.cameras import Viewpoint
-from limo.predict.interface import Predictor, Reading
+from limo.predict.choice import load_predictor
+from limo.predict.grounding import Grounding, read_shot
+from limo.predict.interface import Predictor
 from limo.progress import SILENT, Progress
-from limo.results import PREVIEW, staged
-from limo.schemas import ShotFile, ShotFrame
-from limo.shot import Shot, open_shot
-from limo.spheres import GENERATED_FLICKER, Spheres
-from limo.writing import describe, write_maps
-
-_INPAINTED_SIDE = 960
+from limo.results import PREVIEW, map_name, staged
+from limo.shot import MAIN, Shot, open_shot
+from limo.spheres import GENERATED_FLICKER
+from limo.writing import describe, stamp, write_maps
 
 
 def estimate(
@@ -37,63 +34,83 @@ def estimate(
 def estimate_shot(
     shot: Shot, wanted: list[int], folder: Path, options: EstimateOptions, progress: Progress
 ) -> list[int]:
-    files = [*shot.footage.files.values(), *(shot.depth.files.values() if shot.depth else ())]
-    sidecar = describe("estimate", shot.footage.path, files, options, wanted)
-    with staged(folder, sidecar, progress) as staging:
-        predictor: Predictor = BuiltinPredictor(choose_device(options.device), options.checkpoint)
-        numbers = shot.numbers if options.time == Time.STATIC else wanted
-        reading = predictor.read(shot, numbers, options.width, staging.scratch, progress)
-        spheres = reading.spheres(numbers)
-        if options.save_spheres:
-            spheres = _saving(spheres, shot, numbers, reading, staging.output)
-        # The predictor's balls are steady already. The paper's solver adds noise of its own.
-        flicker = GENERATED_FLICKER if options.solver == Solver.PAPER else 0
-        frames = solve_frames(spheres, options, flicker, progress)
-        frames = progress.track(frames, "Estimating the light", len(numbers))
-        shown = write_maps(frames, wanted, options.time, staging.output)
-        rows = [
-            [
-                (f"frame {plate.number}", pictures.plate_tile(torch.from_numpy(plate.pixels[:3]))),
-                *pictures.map_tiles(
-                    shown[plate.number], reading.viewpoints[plate.number].ball_rotation
-                ),
-            ]
-            for plate in map(reading.plate, shown)
-        ]
-        write_image(staging.output / PREVIEW, pictures.contact_sheet(rows))
-        write_document(staging.output / "cameras.json", _as_shot_file(reading.viewpoints))
+    sidecar = describe("estimate", shot.footage.path, shot.files, options, wanted)
+    resumable = None if options.save_spheres else stamp(sidecar, shot.files)
+    with staged(folder, sidecar, progress, resumable) as staging:
+        if not (todo := staging.todo):
+            return wanted
+        model, predictor = load_predictor(options, choose_device(options.device), progress)
+        numbers = shot.numbers if options.time == Time.STATIC else todo
+        grounding = read_shot(shot, numbers, options.width, model, staging.scratch, progress)
+        write_document(staging.output / "cameras.json", extras.as_shot_file(grounding))
+        run = _Run(grounding, predictor, options, numbers, todo, staging.output, progress)
+        frames = progress.track(run.frames(), "Estimating the light", len(numbers))
+        shown = write_maps(frames, todo, options.time, staging.output, staging.finish)
+        write_image(staging.output / PREVIEW, pictures.contact_sheet(_previews(grounding, shown)))
+        _flag_probes(grounding, todo, progress)
     return wanted
 
 
-def _saving(
-    batches: Iterable[Spheres], shot: Shot, numbers: list[int], reading: Reading, folder: Path
-) -> Iterator[Spheres]:
-    """Pass the spheres on, writing them as a SPHERES folder and set into the plate."""
-    writer = SphereWriter(folder / "spheres")
-    plates = shot.footage.plates(_INPAINTED_SIDE, numbers)
-    for spheres in batches:
-        writer.add(spheres)
-        for index, number in enumerate(spheres.numbers):
-            plate = torch.from_numpy(next(plates).pixels[:3])
-            for material, brackets in spheres.materials.items():
-                crop, angle = brackets.images[index, 0].cpu(), brackets.ball.angle
-                image = pictures.set_into_plate(plate, crop, angle, reading.viewpoints[number])
-                path = folder / "inpainted" / f"{material}.{number:04d}.png"
-                write_image(path, tone.to_bytes(image).numpy())
-        yield spheres
-    writer.finish()
+@dataclass(frozen=True)
+class _Run:
+    grounding: Grounding
+    predictor: Predictor
+    options: EstimateOptions
+    numbers: list[int]  # The frames to solve,
+    wanted: list[int]  # and those of them to write.
+    output: Path
+    progress: Progress
+
+    def frames(self) -> Frames:
+        """The main probe's maps. Each comes once the rest of its frame's files are written.
+
+        The probes go in step, so that they share each frame's depth and features.
+        """
+        others = {probe: self._maps(probe) for probe in self.grounding.shot.probes[1:]}
+        while others and self.options.time == Time.STATIC:
+            probe, frames = others.popitem()
+            write_maps(frames, self.wanted, Time.STATIC, self._folder(probe))
+        wanted = set(self.wanted)
+        for (number, hdri), *rest in zip(self._maps(MAIN), *others.values(), strict=True):
+            for probe, (_, other) in zip(others, rest, strict=True):
+                write_image(self._folder(probe) / map_name(number), other.cpu().numpy())
+            if self.options.save_depth and number in wanted:
+                extras.write_depth(self.grounding, number, self.output)
+            yield number, hdri
+
+    def _maps(self, probe: str) -> Frames:
+        grounding, options, folder = self.grounding, self.options, self._folder(probe)
+        spheres = self.predictor.spheres(grounding, self.numbers, probe, options.width)
+        spheres = extras.with_confidence(spheres, set(self.wanted), folder)
+        if options.save_spheres:
+            spheres = extras.with_saved_spheres(spheres, grounding, self.numbers, probe, folder)
+        if options.save_conditions:
+            spheres = extras.with_conditions(spheres, grounding, probe, folder)
+        # The paper's solver adds noise of its own.
+        flicker = GENERATED_FLICKER if options.solver == Solver.PAPER else self.predictor.flicker
+        return solve_frames(spheres, options, flicker, self.progress)
+
+    def _folder(self, probe: str) -> Path:
+        return self.output if probe == MAIN else self.output / "probes" / probe
 
 
-def _as_shot_file(viewpoints: dict[int, Viewpoint]) -> ShotFile:
-    def entry(number: int, viewpoint: Viewpoint) -> ShotFrame:
-        camera, matrix = viewpoint.camera, np.eye(4)
-        matrix[:3, :3], matrix[:3, 3] = camera.rotation, camera.position
-        return ShotFrame(
-            frame=number,
-            camera_to_world=matrix.tolist(),
-            fov=camera.lens.fov,
-            shift=camera.lens.shift,
-            probe=tuple(viewpoint.probe),
-        )
+def _previews(grounding: Grounding, maps: dict[int, Tensor]) -> list[pictures.Row]:
+    rows = []
+    for number, hdri in maps.items():
+        index = grounding.indices[number]
+        plate = pictures.plate_tile(torch.from_numpy(grounding.survey.plate(index).pixels[:3]))
+        tiles = pictures.map_tiles(hdri, grounding.viewpoint(index).ball_rotation)
+        rows.append([(f"frame {number}", plate), *tiles])
+    return rows
 
-    return ShotFile(version=1, frames=[entry(*item) for item in viewpoints.items()])
+
+def _flag_probes(grounding: Grounding, numbers: list[int], progress: Progress) -> None:
+    for probe in grounding.shot.probes:
+        states = {n: grounding.sighting(grounding.indices[n], probe) for n in numbers}
+        for state in sorted(filter(None, set(states.values()))):
+            frames = [number for number in numbers if states[number] == state]
+            when = f"frame {frames[0]}"
+            if frames[1:]:
+                when = f"{len(frames)} frames from {frames[0]} to {frames[-1]}"
+            name = "The probe" if probe == MAIN else f"Probe {probe!r}"
+            progress.warn(f"{name} is {state} on {when}, where more of its light is a guess")

@@ -45,6 +45,7 @@ class ScreenProbe:
     u: float
     v: float
     depth: float | None = None
+    share: float = 0.9  # Without a depth: of the way to the surface there.
 
     def __post_init__(self) -> None:
         if not (0 <= self.u <= 1 and 0 <= self.v <= 1):
@@ -111,24 +112,39 @@ class BallOptions(MapOptions):
 class EstimateOptions(MapOptions):
     probe: ScreenProbe | None = None
     depth: Path | None = None
+    proxy: Path | None = None
+    depth_model: str | None = None
     frames: tuple[int, int] | None = None  # First and last.
     sequence: bool = False
     predictor: PredictorName = PredictorName.BUILTIN
     checkpoint: Path | None = None
     colorspace: str | None = None
     save_spheres: bool = False
+    save_depth: bool = False
+    save_conditions: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.depth and (self.proxy or self.depth_model):
+            raise InputError(
+                "--depth", "leaves nothing to estimate; drop --proxy and --depth-model"
+            )
         if self.frames and self.frames[0] > self.frames[1]:
             raise InputError("--frames", "the first frame comes after the last")
 
 
 @dataclass(frozen=True)
 class TrainOptions:
-    views: int = 24576
-    steps: int = 2000
-    members: int = 8
+    views: int = 16384  # Cut from the panoramas.
+    remixes: int = 4  # Of each rendered view.
+    steps: int = 3000
+    members: int = 4
     validation: float = 0.12
     hold_out: tuple[str, ...] = ()
     seed: int = 0
+    start: Path | None = None  # Weights to fine-tune, instead of the built-in ones.
+    from_scratch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.start and self.from_scratch:
+            raise InputError("--from-scratch", "starts from no weights; drop --checkpoint")

@@ -16,7 +16,7 @@ from limo.geometry.equirect import resize
 from limo.geometry.projection import sample_clamped
 from limo.geometry.rotation import Array
 from limo.geometry.shading import render_diffuse, render_mirror
-from limo.predict.cameras import Viewpoint
+from limo.predict.viewpoint import Viewpoint
 
 HEIGHT = 192
 _PAPER = 0.02

@@ -11,6 +11,8 @@ from limo.options import EstimateOptions, ScreenProbe, Time
 from limo.progress import SILENT, Progress
 from limo.schemas import ShotFile, ShotFrame
 
+MAIN = ""  # The name of the probe whose maps go into the result folder itself.
+
 
 @dataclass(frozen=True)
 class Shot:
@@ -21,6 +23,18 @@ class Shot:
     probe: ScreenProbe | None = None
     depth: DepthPass | None = None
     unrelated: bool = False  # Each frame is a still of its own.
+    proxy: DepthPass | None = None  # Of some of the surfaces.
+    depth_model: str | None = None
+
+    @property
+    def probes(self) -> list[str]:
+        entry = self.tracked.get(self.numbers[0])
+        return [MAIN, *(entry.probes if entry else ())]
+
+    @property
+    def files(self) -> list[Path]:
+        sources = (self.footage, self.depth, self.proxy)
+        return [file for source in sources if source for file in source.files.values()]
 
 
 def read_cameras(path: Path, wanted: list[int]) -> dict[int, ShotFrame]:
@@ -49,7 +63,22 @@ def open_shot(
     numbers = [number for number in numbers if number in tracked or not tracked]
     if options.checkpoint:
         require_file(options.checkpoint)
-    depth = DepthPass(options.depth, numbers, options.sequence) if options.depth else None
-    if depth is None and (options.probe or any(entry.probe for entry in tracked.values())):
-        progress.warn("Without a depth pass, the light is the same wherever the probe is")
-    return Shot(footage, numbers, tracked, options.fov, options.probe, depth, unrelated), wanted
+    if options.shot:
+        _check_probes(options.shot, [tracked[number] for number in numbers])
+    depth, proxy = (
+        DepthPass(source, numbers, options.sequence) if source else None
+        for source in (options.depth, options.proxy)
+    )
+    place = (options.fov, options.probe, depth, unrelated, proxy, options.depth_model)
+    return Shot(footage, numbers, tracked, *place), wanted
+
+
+def _check_probes(path: Path, entries: list[ShotFrame]) -> None:
+    names = sorted({name for entry in entries for name in entry.probes})
+    if len({name.casefold() for name in names}) < len(names):
+        raise InputError(
+            path, "two probes' names differ only in case, so they would share a folder"
+        )
+    for entry in entries:
+        if missing := [name for name in names if name not in entry.probes]:
+            raise InputError(path, f"frame {entry.frame} has no place for probe {missing[0]!r}")

@@ -42,6 +42,7 @@ class Seen:
 
     radiance: Tensor  # [T, 3, H, W] world maps.
     weight: Tensor  # [T, 1, H, W], from 0 where nothing is known to 1.
+    clipped: Tensor  # [T, 1, H, W], likewise: where the camera gave only a lower bound.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Spheres:
 
     def to(self, device: torch.device) -> "Spheres":
         moved = {name: replace(b, images=b.images.to(device)) for name, b in self.materials.items()}
-        return replace(self, mirror=moved.get("mirror"), diffuse=moved.get("diffuse"))
+        return self.of(self.numbers, moved)
 
     @property
     def materials(self) -> dict[str, Brackets]:

@@ -27,7 +27,7 @@ from limo.geometry.views import photograph
 from limo.media.stills import read_linear, write_image
 from limo.options import EstimateOptions, FuseOptions, ScreenProbe, Time
 from limo.predict import survey
-from limo.predict.builtin import BuiltinPredictor
+from limo.predict.model import Model
 from limo.train.panoramas import find_panoramas
 
 SCENE = scenery()
@@ -61,9 +61,9 @@ def cameras(folder):
 
 
 def test_it_beats_a_uniform_map_on_places_never_trained_on(test_set):
-    predictor = BuiltinPredictor(torch.device("cpu"))
+    model = Model(torch.device("cpu"))
     views = [list(trials(panorama.load(), 4)) for panorama in find_panoramas(test_set)]
-    rows = [row for group in views for row in errors(predictor, group, told=False)]
+    rows = [row for group in views for row in errors(model, group, told=False)]
     assert len(rows) == 32
     assert sum(r["diffuse"] for r in rows) <= 0.75 * sum(r["uniform diffuse"] for r in rows)
 

@@ -17,7 +17,7 @@ from limo.geometry.views import photograph
 from limo.media.stills import write_image
 from limo.options import FuseOptions, MapOptions, Mark
 from limo.pictures import set_into_plate
-from limo.predict.cameras import Viewpoint
+from limo.predict.viewpoint import Viewpoint
 
 
 def test_diffusionlight_balls_are_tenths_of_a_stop_in_gamma_24(tmp_path):

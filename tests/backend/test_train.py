@@ -28,7 +28,7 @@ def test_training_learns_resumes_and_serves_estimate(tmp_path, monkeypatch):
     for seed in range(3):
         place = scenery(seed, 256) + lamp((0, 0, 1), (6.0, 1.0, 1.0), 20, 256)
         write_image(tmp_path / "data" / f"place{seed}.exr", place.numpy())
-    weights = train(tmp_path / "data", tmp_path / "run", TINY)
+    weights = train([tmp_path / "data"], tmp_path / "run", TINY)
     write_image(tmp_path / "new.png", plate(scenery(9)))
     estimating.estimate(
         tmp_path / "new.png", tmp_path / "out", EstimateOptions(fov=65, checkpoint=weights)
@@ -39,7 +39,7 @@ def test_training_learns_resumes_and_serves_estimate(tmp_path, monkeypatch):
     first = record(weights)
     assert (len(first["trained_on"]), len(first["validated_on"])) == (2, 1)
     monkeypatch.setattr(fit, "_fit", None)
-    assert record(train(tmp_path / "data", tmp_path / "run", TINY)) == first
+    assert record(train([tmp_path / "data"], tmp_path / "run", TINY)) == first
 
 
 def test_an_index_reads_as_a_spreadsheet_saves_it(tmp_path):
@@ -63,7 +63,7 @@ def test_a_disguised_test_panorama_is_refused(test_set, tmp_path, which):
     write_image(tmp_path / "holiday.exr", disguised.numpy())
     write_image(tmp_path / "home.exr", scenery(width=128).numpy())
     with pytest.raises(InputError, match=r"holiday\.exr: this is Blender's"):
-        train(tmp_path, tmp_path / "run", TINY)
+        train([tmp_path], tmp_path / "run", TINY)
 
 
 def test_the_shipped_weights_are_small_and_keep_their_validation_apart():

@@ -54,23 +54,22 @@ def _limo(
 
 
 def main() -> NoReturn:
-    """Exit status: 0 done, 2 bad input, 1 our fault, 130 cancelled."""
     process.prepare()
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Exit status: 0 done, 2 bad input, 1 our fault, 130 cancelled."""
     try:
-        status = typer.main.get_command(app).main(
-            sys.argv[1:] or ["--help"], prog_name="limo", standalone_mode=False
-        )
+        command = typer.main.get_command(app)
+        return command.main(arguments or ["--help"], prog_name="limo", standalone_mode=False) or 0
     except InputError as error:
-        _fail(str(error))
+        message = str(error)
     except typer.TyperException as error:
-        _fail(error.format_message())
+        message = error.format_message()
     except OSError as error:
         if error.errno not in _USER_CAN_FIX:
             raise
-        _fail(f"{error.filename or 'cannot write'}: {error.strerror}")
-    sys.exit(status or 0)
-
-
-def _fail(message: str) -> NoReturn:
+        message = f"{error.filename or 'cannot write'}: {error.strerror}"
     print(f"limo: {' '.join(message.splitlines())}", file=sys.stderr)
-    sys.exit(2)
+    return 2

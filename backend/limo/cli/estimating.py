@@ -40,6 +40,14 @@ def estimate(
         Path | None,
         Option(metavar="PATH", help="Depth along the camera axis: an EXR or a sequence."),
     ] = None,
+    proxy: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Like --depth, of a few stand-ins; the rest is estimated."),
+    ] = None,
+    depth_model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A Hugging Face depth model, or its folder; else built in."),
+    ] = None,
     shot: shared.Shot = None,
     frames: Annotated[
         str | None, Option(metavar="A-B", help="Write only these; all still count as evidence.")
@@ -55,6 +63,12 @@ def estimate(
     save_spheres: Annotated[
         bool, Option("--save-spheres", help="Also write the balls, alone and set into the plate.")
     ] = False,
+    save_depth: Annotated[
+        bool, Option("--save-depth", help="Also write the depth that was used.")
+    ] = False,
+    save_conditions: Annotated[
+        bool, Option("--save-conditions", help="Also write the paper's five condition maps.")
+    ] = False,
     width: shared.Width = 512,
     device: shared.DeviceOption = Device.AUTO,
     progress: shared.ProgressOption = ProgressStyle.BAR,
@@ -64,6 +78,8 @@ def estimate(
         fov=fov,
         probe=None if probe is None else _parse_probe(probe),
         depth=depth,
+        proxy=proxy,
+        depth_model=depth_model,
         shot=shot,
         frames=None if frames is None else _parse_frames(frames),
         sequence=sequence,
@@ -73,6 +89,8 @@ def estimate(
         colorspace=colorspace,
         solver=solver,
         save_spheres=save_spheres,
+        save_depth=save_depth,
+        save_conditions=save_conditions,
         width=width,
         device=device,
     )
@@ -110,7 +128,7 @@ def download() -> None:
 
 def _parse_probe(text: str) -> ScreenProbe:
     try:
-        return ScreenProbe(*map(float, text.split(",")))
+        return ScreenProbe(*map(float, text.split(",", 2)))
     except (TypeError, ValueError) as error:
         raise InputError("--probe", f"{text!r} is not U,V or U,V,DEPTH") from error
 

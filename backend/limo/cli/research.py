@@ -14,11 +14,14 @@ _DEFAULTS = TrainOptions()
 
 
 def train(
-    panoramas: Annotated[
-        Path, Argument(help="A folder of HDR panoramas, with an optional index.csv.")
+    sources: Annotated[
+        list[Path], Argument(help="Folders of HDR panoramas, and data sets from `limo generate`.")
     ],
     output: Output,
-    views: Annotated[int, Option(min=64, help="Random views to learn from.")] = _DEFAULTS.views,
+    views: Annotated[int, Option(min=64, help="To cut from the panoramas.")] = _DEFAULTS.views,
+    remixes: Annotated[
+        int, Option(min=1, help="Lightings of each rendered view.")
+    ] = _DEFAULTS.remixes,
     steps: Annotated[int, Option(min=1, help="Optimiser steps for each head.")] = _DEFAULTS.steps,
     members: Annotated[int, Option(min=1, help="Lighting heads that vote.")] = _DEFAULTS.members,
     validation: Annotated[
@@ -28,19 +31,30 @@ def train(
         list[str] | None, Option(metavar="PLACE", help="Leave a place out altogether; repeatable.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Of the views and the heads.")] = _DEFAULTS.seed,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Fine-tune these, not the built-in weights.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Start from no weights at all.")
+    ] = False,
     device: DeviceOption = Device.AUTO,
     progress: ProgressOption = ProgressStyle.BAR,
 ) -> None:
-    """Train the built-in predictor. Run it again to resume."""
+    """Fine-tune or train the built-in predictor. Run it again to resume."""
+    places = tuple(hold_out or ())
+    options = TrainOptions(
+        views, remixes, steps, members, validation, places, seed, checkpoint, from_scratch
+    )
     from limo.train.run import train
 
-    options = TrainOptions(views, steps, members, validation, tuple(hold_out or ()), seed)
-    train(panoramas, output, options, device, progress.make())
+    train(sources, output, options, device, progress.make())
 
 
 def evaluate(
-    guess: Annotated[Path, Argument(help="A map, or a folder of them.")],
-    truth: Annotated[Path, Argument(help="The true maps, or one for every frame.")],
+    guess: Annotated[
+        Path, Argument(help="A map or a folder of them; for a data set, also `builtin` or weights.")
+    ],
+    truth: Annotated[Path, Argument(help="The true maps, one for every frame, or a data set.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     picture: Annotated[
         Path | None, Option(metavar="FILE.png", help="Also draw both side by side.")
@@ -50,10 +64,17 @@ def evaluate(
     """Compare maps with the truth, by the paper's metrics and our own."""
     if picture and picture.suffix.lower() != ".png":
         raise InputError(picture, "the picture's name must end in .png")
+    from limo.dataset.reading import is_dataset
+    from limo.evaluate.collection import compare_dataset
     from limo.evaluate.compare import compare
     from limo.evaluate.tables import markdown
 
-    report = compare(guess, truth, shot, picture, ProgressStyle.BAR.make())
+    if not is_dataset(truth):
+        report = compare(guess, truth, shot, picture, ProgressStyle.BAR.make())
+    elif shot or picture:
+        raise InputError(truth, "--shot and --picture are for one probe, not for a data set")
+    else:
+        report = compare_dataset(guess, truth, ProgressStyle.BAR.make())
     if as_json:
         print(json.dumps(report, indent=1))
         return

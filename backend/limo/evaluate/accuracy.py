@@ -1,22 +1,15 @@
 """The estimator's accuracy on panoramas, through the same path that `limo estimate` takes."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-
-import numpy as np
 
 from limo.evaluate.metrics import ball_rmse
-from limo.evaluate.protocol import LENS, Trial, trials
-from limo.fuse.fast import solve
+from limo.evaluate.protocol import LENS, Trial, trials, uniform_map
+from limo.evaluate.running import WIDTH, entry, grounded, maps_of
+from limo.evaluate.tables import Row, Table, means
 from limo.geometry.camera import Lens
 from limo.geometry.rotation import angle_between, orientation
-from limo.media.footage import open_footage
-from limo.media.stills import write_image
-from limo.predict.interface import Predictor
+from limo.predict.model import Model
 from limo.progress import SILENT, Progress
-from limo.schemas import ShotFrame
-from limo.shot import Shot
 from limo.train.panoramas import Panorama
 
 # Name: pitch, lens, and whether the estimator is told the camera.
@@ -32,44 +25,25 @@ CASES = {
 HEADINGS = 8
 
 
-def measure_accuracy(
-    predictor: Predictor, panoramas: list[Panorama], progress: Progress = SILENT
-) -> dict[str, dict[str, float]]:
+def measure_accuracy(model: Model, panoramas: list[Panorama], progress: Progress = SILENT) -> Table:
     """Mean errors for each case, beside those of a uniform map."""
-    rows: dict[str, list[dict[str, float]]] = {case: [] for case in CASES}
+    rows: dict[str, list[Row]] = {case: [] for case in CASES}
     for panorama in progress.track(panoramas, "Measuring accuracy", len(panoramas)):
         image = panorama.load()
         for case, (pitch, lens, told) in CASES.items():
-            rows[case] += errors(predictor, list(trials(image, HEADINGS, pitch, lens)), told)
-    means = {
-        case: {k: float(np.mean([r[k] for r in found])) for k in found[0]}
-        for case, found in rows.items()
-    }
-    for figures in means.values():
-        figures["diffuse ratio"] = figures["diffuse"] / figures["uniform diffuse"]
-    return means
+            rows[case] += errors(model, list(trials(image, HEADINGS, pitch, lens)), told)
+    return means(rows)
 
 
-def errors(predictor: Predictor, views: list[Trial], told: bool) -> Iterator[dict[str, float]]:
+def errors(model: Model, views: list[Trial], told: bool) -> Iterator[Row]:
     """Untold, the estimator gets nothing but the PNG, and its map is judged as it comes."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, tracked = Path(name), {}
-        for number, view in enumerate(views):
-            write_image(folder / f"view.{number}.png", view.plate.numpy())
-            matrix = np.eye(4)
-            matrix[:3, :3] = view.camera.rotation
-            tracked[number] = ShotFrame(
-                frame=number, camera_to_world=matrix.tolist(), fov=view.camera.lens.fov
-            )
-        footage = open_footage(folder, unrelated=True)
-        shot = Shot(footage, footage.numbers, tracked if told else {}, unrelated=True)
-        reading = predictor.read(shot, shot.numbers, 512, folder, SILENT)
-        maps = (hdri for spheres in reading.spheres(shot.numbers) for hdri in solve(spheres))
-        for number, (view, hdri) in enumerate(zip(views, maps, strict=True)):
-            true, found = view.camera, reading.viewpoints[number].camera
+    entries = [entry(number, view.camera) for number, view in enumerate(views) if told]
+    with grounded(model, [view.plate for view in views], entries, unrelated=True) as grounding:
+        for number, (view, hdri) in enumerate(zip(views, maps_of(grounding), strict=True)):
+            true, found = view.camera, grounding.cameras[number]
             heading = 0 if told else 360 * number / len(views)
-            hdri = hdri.cpu().roll(-round(heading / 360 * 512), -1)
-            uniform = ball_rmse(view.uniform_map(), view.truth, true.rotation)
+            hdri = hdri.roll(-round(heading / 360 * WIDTH), -1)
+            uniform = ball_rmse(uniform_map(view.plate), view.truth, true.rotation)
             row = ball_rmse(hdri, view.truth, true.rotation)
             row |= {f"uniform {ball}": error for ball, error in uniform.items()}
             if not told:

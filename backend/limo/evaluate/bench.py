@@ -14,7 +14,7 @@ from limo.evaluate.fusion import measure_against_paper, measure_fusion
 from limo.evaluate.tables import Table, markdown
 from limo.evaluate.timing import measure_speed, stand_in_panorama
 from limo.options import Device, Part
-from limo.predict.builtin import BuiltinPredictor
+from limo.predict.model import Model
 from limo.progress import BarProgress
 from limo.train.panoramas import find_panoramas
 
@@ -29,7 +29,7 @@ def run_bench(
     as_json: bool,
 ) -> None:
     device, progress = choose_device(device_name), BarProgress()
-    predictor = cache(lambda: BuiltinPredictor(device, checkpoint))
+    model = cache(lambda: Model(device, checkpoint))
     folder = data / "panoramas" if data else None
     panoramas = find_panoramas(folder) if folder and folder.is_dir() else []
     tables: dict[str, Table] = {}
@@ -40,12 +40,12 @@ def run_bench(
         parts = parts & {Part.SPEED}
     if Part.ACCURACY in parts:
         title = f"RMSE on {len(panoramas)} panoramas"
-        tables[title] = measure_accuracy(predictor(), panoramas, progress)
+        tables[title] = measure_accuracy(model(), panoramas, progress)
     if Part.FUSION in parts:
         tables |= measure_fusion(panoramas, device, progress)
     if Part.SPEED in parts:
         scenery = panoramas[0].load() if panoramas else stand_in_panorama()
-        tables |= measure_speed(predictor(), scenery, frames, checkpoint)
+        tables |= measure_speed(model(), scenery, frames, checkpoint)
     if Part.PAPER in parts:
         tables |= measure_against_paper(panoramas, paper_size, device, progress)
 

@@ -2,7 +2,10 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -30,6 +33,14 @@ _PER_FRAME = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Pair:
+    number: int
+    guess: Tensor
+    truth: Tensor
+    rotation: Array  # Of the camera that the balls are seen through.
+
+
 def compare(
     guess: Path,
     truth: Path,
@@ -38,49 +49,63 @@ def compare(
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """Means over the frames. The balls are seen through the shot's cameras, else along +X."""
-    pairs = _pair(guess, truth)
-    cameras = read_cameras(shot, list(pairs)) if shot else {}
-    with redirect_stdout(sys.stderr):  # A download reports on stdout, which may hold our JSON.
-        distance = flicker.load_lpips() if len(pairs) > 1 else "it needs two frames"
-    left_out = (
-        dict.fromkeys(("t_lpips", "t_lpips_diff"), distance) if isinstance(distance, str) else {}
-    )
-    if len(pairs) == 1:
-        left_out["warped_error"] = "it needs two frames"
+    files = _pair(guess, truth)
+    cameras = read_cameras(shot, list(files)) if shot else {}
+    read = lru_cache(2)(lambda file: torch.from_numpy(read_map(file)))
 
+    def pair(number: int) -> Pair:
+        ours, true = map(read, files[number])
+        return Pair(number, ours, true, cameras[number].rotation if cameras else ALONG_X)
+
+    report = score(map(pair, progress.track(files, "Comparing", len(files))))
+    if picture:
+        rows = [
+            _row(f"guess, frame {p.number}", p.guess, p.rotation)
+            + _row("truth", p.truth, p.rotation)
+            for p in map(pair, previewed(list(files)))
+        ]
+        write_image(picture, pictures.contact_sheet(rows))
+    return report
+
+
+def score(pairs: Iterable[Pair]) -> dict[str, Any]:
+    """Means over the consecutive frames of one probe."""
     of_balls: dict[str, dict[str, list[float]]] = {finish: defaultdict(list) for finish in FINISHES}
     of_maps: dict[str, list[float]] = defaultdict(list)
-    pictured = previewed(list(pairs)) if picture else []
-    rows, earlier = [], None
-    for number, files in progress.track(pairs.items(), "Comparing", len(pairs)):
-        maps = [torch.from_numpy(read_map(file)) for file in files]
-        rotation: Array = cameras[number].rotation if cameras else ALONG_X
-        ours, true = (metrics.shown_balls(hdri, rotation) for hdri in maps)
-        of_maps["irradiance_error"].append(metrics.irradiance_error(*maps))
-        of_maps["key_light_error"].append(metrics.key_light_error(*maps))
+    left_out = dict.fromkeys(("t_lpips", "t_lpips_diff", "warped_error"), "it needs two frames")
+    last, earlier = None, None
+    for pair in pairs:
+        ours = metrics.shown_balls(pair.guess, pair.rotation)
+        if not (last and last.truth is pair.truth and last.rotation is pair.rotation):
+            true = metrics.shown_balls(pair.truth, pair.rotation)
+        of_maps["irradiance_error"].append(metrics.irradiance_error(pair.guess, pair.truth))
+        of_maps["key_light_error"].append(metrics.key_light_error(pair.guess, pair.truth))
         for finish, found in of_balls.items():
             for name, metric in _PER_FRAME.items():
                 found[name].append(metric(ours[finish], true[finish]))
             if earlier:
                 steps = (earlier[0][finish], ours[finish], earlier[1][finish], true[finish])
                 found["warped_error"].append(flicker.warped_error(*steps))
-                if not isinstance(distance, str):
-                    found["t_lpips"].append(distance(*steps[:2]))
-                    found["t_lpips_diff"].append(found["t_lpips"][-1] - distance(*steps[2:]))
-        earlier = (ours, true)
-        if number in pictured:
-            rows.append(
-                _row(f"guess, frame {number}", maps[0], ours) + _row("truth", maps[1], true)
-            )
-    if picture:
-        write_image(picture, pictures.contact_sheet(rows))
+                if isinstance(distance := _lpips(), str):
+                    left_out = dict.fromkeys(("t_lpips", "t_lpips_diff"), distance)
+                    continue
+                left_out = {}
+                found["t_lpips"].append(distance(*steps[:2]))
+                found["t_lpips_diff"].append(found["t_lpips"][-1] - distance(*steps[2:]))
+        last, earlier = pair, (ours, true)
     return {
         "version": 1,
-        "frames": len(pairs),
+        "frames": len(of_maps["irradiance_error"]),
         "balls": {f: {n: abs(fmean(v)) for n, v in found.items()} for f, found in of_balls.items()},
         **{name: fmean(values) for name, values in of_maps.items()},
         "left_out": left_out,
     }
+
+
+@cache
+def _lpips() -> Callable[[Tensor, Tensor], float] | str:
+    with redirect_stdout(sys.stderr):  # A download reports on stdout, which may hold our JSON.
+        return flicker.load_lpips()
 
 
 def _pair(guess: Path, truth: Path) -> dict[int, tuple[Path, Path]]:
@@ -93,6 +118,7 @@ def _pair(guess: Path, truth: Path) -> dict[int, tuple[Path, Path]]:
     return {number: (file, true[number]) for number, file in ours.items()}
 
 
-def _row(label: str, hdri: Tensor, balls: dict[str, Tensor]) -> pictures.Row:
+def _row(label: str, hdri: Tensor, rotation: Array) -> pictures.Row:
+    balls = metrics.shown_balls(hdri, rotation)
     tiles = [(finish, pictures.ball_tile(tone.decode(ball))) for finish, ball in balls.items()]
     return [(label, resize(hdri, 2 * pictures.HEIGHT)), *tiles]

@@ -19,14 +19,23 @@ class Trial:
     plate: Tensor  # [3, H, W] sRGB bytes.
     truth: Tensor  # The panorama, at the plate's exposure.
 
-    def uniform_map(self) -> Tensor:
-        """The baseline: the plate's mean colour, in every direction."""
-        return tone.decode(self.plate / 255).mean((1, 2), keepdim=True).expand(3, 256, 512)
+
+def uniform_map(plate: Tensor) -> Tensor:
+    """The baseline: the mean colour of a plate's sRGB bytes, in every direction."""
+    return tone.decode(plate / 255).mean((1, 2), keepdim=True).expand(3, 256, 512)
 
 
 def trials(panorama: Tensor, headings: int, pitch: float = 0, lens: Lens = LENS) -> Iterator[Trial]:
     for index in range(headings):
-        camera = Camera(lens, orientation(360 * index / headings, pitch))
-        scene = photograph(panorama, lens, camera.rotation, 384, round(384 / lens.aspect))
-        exposure = tone.auto_exposure(scene)
-        yield Trial(camera, tone.to_bytes(scene * exposure), panorama * exposure)
+        yield from film(panorama, [Camera(lens, orientation(360 * index / headings, pitch))])
+
+
+def film(panorama: Tensor, cameras: list[Camera]) -> list[Trial]:
+    """The frames of one shot, all exposed as the first is."""
+    scenes = [
+        photograph(panorama, c.lens, c.rotation, 384, round(384 / c.lens.aspect)) for c in cameras
+    ]
+    exposure = tone.auto_exposure(scenes[0])
+    truth = panorama * exposure
+    pairs = zip(cameras, scenes, strict=True)
+    return [Trial(camera, tone.to_bytes(scene * exposure), truth) for camera, scene in pairs]

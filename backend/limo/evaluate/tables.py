@@ -1,6 +1,21 @@
 """Figures as Markdown tables, which read well in a terminal too."""
 
-Table = dict[str, dict[str, float]]
+from statistics import fmean
+
+Row = dict[str, float]
+Table = dict[str, Row]
+
+
+def means(trials: dict[str, list[Row]]) -> Table:
+    """Each case's mean figures, over the trials that have them. Cases without any are left out."""
+    return {
+        case: {
+            name: fmean(row[name] for row in rows if name in row)
+            for name in dict.fromkeys(name for row in rows for name in row)
+        }
+        for case, rows in trials.items()
+        if rows
+    }
 
 
 def markdown(title: str, table: Table) -> str:

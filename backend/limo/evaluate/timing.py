@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -23,16 +24,19 @@ from limo.evaluate.tables import Table
 from limo.evaluate.trial_balls import Faults, exposed, photographed, true_crops
 from limo.fuse import fast, temporal
 from limo.geometry.camera import Lens
+from limo.geometry.equirect import Equirect
 from limo.geometry.rotation import orientation
 from limo.geometry.views import photograph
 from limo.media.footage import open_footage
 from limo.media.movies import write_movie
 from limo.media.stills import read_linear, write_image
-from limo.predict.builtin import BuiltinPredictor
+from limo.predict.builtin import BuiltinPredictor, Surroundings
+from limo.predict.grounding import read_shot
+from limo.predict.model import Model
 from limo.predict.survey import survey_shot
 from limo.predict.tracking import TRACK_SIDE
 from limo.progress import SILENT
-from limo.shot import Shot
+from limo.shot import MAIN, Shot
 
 _CLIPS = {"locked-off": 0.0, "panning": 0.5}  # Degrees per frame.
 _SHORT = 1
@@ -50,7 +54,7 @@ def stand_in_panorama() -> Tensor:
 
 
 def measure_speed(
-    predictor: BuiltinPredictor, panorama: Tensor, frames: int, checkpoint: Path | None
+    model: Model, panorama: Tensor, frames: int, checkpoint: Path | None
 ) -> dict[str, Table]:
     """All times are milliseconds."""
     stages: Table = {}
@@ -59,7 +63,7 @@ def measure_speed(
         folder = Path(name)
 
         def limo(command: str, source: Path) -> float:
-            options = [f"--output={folder / 'out'}", f"--device={predictor.device.type}"]
+            options = [f"--output={folder / 'out'}", f"--device={model.device.type}"]
             if checkpoint and command == "estimate":
                 options.append(f"--checkpoint={checkpoint}")
             return _process("-m", "limo", command, str(source), "--progress=none", *options)
@@ -75,7 +79,7 @@ def measure_speed(
             movie, short = folder / f"{clip}.mp4", folder / "short.mp4"
             write_movie(movie, _film(panorama, frames, speed))
             write_movie(short, _film(panorama, _SHORT, speed))
-            for stage, elapsed in _stages(predictor, movie, folder).items():
+            for stage, elapsed in _stages(model, movie, folder).items():
                 stages.setdefault(stage, {})[clip] = elapsed / frames
             decoding = _plain_decode(movie) / frames
             commands[f"estimate, 1080p, {clip}"] = per_frame("estimate", movie, short, decoding)
@@ -99,7 +103,7 @@ def measure_speed(
     return {"Stages (ms per frame)": stages, f"Commands (ms per frame, over {frames})": commands}
 
 
-def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str, float]:
+def _stages(model: Model, movie: Path, folder: Path) -> dict[str, float]:
     """Each stage gets its input ready-made, and runs with nothing else going on."""
     footage = open_footage(movie)
     shot = Shot(footage, footage.numbers)
@@ -109,12 +113,18 @@ def _stages(predictor: BuiltinPredictor, movie: Path, folder: Path) -> dict[str,
     times["track motion and light"] = milliseconds(
         lambda: survey_shot(plates, shot, set(shot.numbers), folder)
     )
-    reading = predictor.read(shot, shot.numbers, 512, folder, SILENT)
-    cold, warm = (milliseconds(lambda: _drain(reading.spheres(shot.numbers))) for _ in range(2))
-    times["network and backdrop"], times["inpaint the balls"] = max(cold - warm, 0), warm
+    grounding = read_shot(shot, shot.numbers, 512, model, folder, SILENT)
+    surroundings = Surroundings(grounding, MAIN, Equirect(512, 256))
+    indices = range(len(shot.numbers))
+    balls = partial(BuiltinPredictor().spheres, grounding, shot.numbers, MAIN, 512)
+    whole = milliseconds(lambda: _drain(balls()))
+    grounding.tokens.cache_clear()
+    cold, warm = (milliseconds(lambda: _drain(map(surroundings.at, indices))) for _ in range(2))
+    times["network and backdrop"] = max(cold - warm, 0)
+    times["inpaint the balls"] = whole - times["network and backdrop"]
     times["solve"] = 0
     maps: list[Tensor] = []
-    for spheres in reading.spheres(shot.numbers):
+    for spheres in balls():
         start = time.perf_counter()
         maps += fast.solve(spheres).cpu()
         times["solve"] += 1000 * (time.perf_counter() - start)

@@ -6,7 +6,7 @@ from torch import Tensor
 from limo.geometry.camera import Lens
 from limo.geometry.projection import sample_clamped
 
-_STEPS = 32
+_STEPS, _HALVINGS = 28, 3
 _THICKNESS = 0.15  # A ray that is further behind a surface than this has passed behind an edge.
 
 
@@ -36,12 +36,18 @@ def trace(
 
     # Position and inverse depth are both linear along a ray's image, and so is a plane's lead.
     start, end = on_screen(enter)[..., None], on_screen(leave)[..., None]
-    gap = lead(torch.lerp(start, end, torch.linspace(0, 1, _STEPS + 1, device=uv.device)))
+    # Steps start short, as a small thing beside the origin fills much of its view.
+    shares = torch.linspace(0, 1, _STEPS + 1, device=uv.device) ** 2
+    gap = lead(torch.lerp(start, end, shares))
     blocked, step = ((gap[:, :-1] > 0) & (gap[:, 1:] <= 0)).max(1, keepdim=True)
-    before, after = gap.gather(1, step), gap.gather(1, step + 1)
-    point = torch.lerp(
-        start, end, (step + (before / (before - after)).nan_to_num().clamp(0, 1)) / _STEPS
-    )
+    before, after = (torch.stack([shares[at], gap.gather(1, at)]) for at in (step, step + 1))
+    for _ in range(_HALVINGS):
+        share = (before[0] + after[0]) / 2
+        middle = torch.stack([share, lead(torch.lerp(start, end, share))])
+        ahead = middle[1] > 0
+        before, after = torch.where(ahead, middle, before), torch.where(ahead, after, middle)
+    crossing = (before[1] / (before[1] - after[1])).nan_to_num().clamp(0, 1)
+    point = torch.lerp(start, end, torch.lerp(before[0], after[0], crossing))
     uv[:, rays] = point[:2, :, 0]
     hit[rays] = (blocked & (lead(point).abs() < _THICKNESS * point[2]))[:, 0]
     escaped[rays] = ~blocked[:, 0] & (gap[:, -1] > 0) & (leave[rays] >= 1e3 * scale)

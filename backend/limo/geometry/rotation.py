@@ -31,6 +31,12 @@ def heading_of(rotation: Array) -> float:
     return math.degrees(math.atan2(level[1], level[0]))
 
 
+def pitch_and_roll(rotation: Array) -> tuple[float, float]:
+    """In degrees, as `orientation` takes them."""
+    right, up, back = rotation[2].clip(-1, 1)
+    return -math.degrees(math.asin(back)), math.degrees(math.atan2(right, up))
+
+
 def angle_between(first: Array, second: Array) -> float:
     """Degrees of the turn that takes one orientation to the other."""
     return math.degrees(math.acos(np.clip((np.trace(first.T @ second) - 1) / 2, -1, 1)))

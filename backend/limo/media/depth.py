@@ -12,6 +12,12 @@ from limo.media.sequences import find_frames, find_siblings
 from limo.media.stills import read_depth
 
 
+def to_nearness(depth: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Inverse depth; 0 is the sky, and wherever depth is unset."""
+    solid = (depth > 1e-9) & (depth < 6e4)  # Half floats end at 65504.
+    return np.divide(1, depth, out=np.zeros_like(depth), where=solid)
+
+
 class DepthPass:
     def __init__(self, path: Path, numbers: list[int], siblings: bool = False) -> None:
         """One file serves every frame. A sequence matches by number, else in order."""
@@ -26,12 +32,9 @@ class DepthPass:
         self.files = {number: files[number] for number in numbers}
 
     def nearness(self, plate: Plate) -> NDArray[np.float32]:
-        """[H, W] inverse depth at the plate's size; 0 is the sky, and wherever depth is unset."""
-        path = self.files[plate.number]
-        depth = read_depth(path)
-        solid = (depth > 1e-9) & (depth < 6e4)  # Half floats end at 65504.
+        """[H, W] inverse depth at the plate's size."""
+        inverse = to_nearness(read_depth(self.files[plate.number]))
         # Interpolation would invent surfaces between the near and the far side of an edge.
-        inverse = np.divide(1, depth, out=np.zeros_like(depth), where=solid)
         size = plate.pixels.shape[:0:-1]
         return np.asarray(
             cv2.resize(inverse, size, interpolation=cv2.INTER_NEAREST_EXACT), np.float32

@@ -17,6 +17,12 @@ _TAPS = (5, 11)  # A middle block still holds shading; the last one holds meanin
 FEATURES = _WIDTH * len(_TAPS)
 
 
+def standardised(encoded: Tensor) -> Tensor:
+    """[B, 3, H, W] sRGB values, as models that descend from ImageNet's take them."""
+    mean = encoded.new_tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
+    return (encoded - mean) / encoded.new_tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
+
+
 class Backbone:
     def __init__(self, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
         weights = load_file(backbone_file())
@@ -26,9 +32,7 @@ class Backbone:
 
     def __call__(self, encoded: Tensor) -> Tensor:
         """[B, 3, H, W] sRGB values in 0..1 to [B, patches, FEATURES], each tap standardised."""
-        mean = encoded.new_tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
-        deviation = encoded.new_tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
-        pixels = ((encoded - mean) / deviation).to(self._dtype)
+        pixels = standardised(encoded).to(self._dtype)
         patches = F.conv2d(pixels, *self._pair("embeddings.patch_embeddings.projection"), PATCH)
         summary = self._weights["embeddings.cls_token"].expand(len(patches), -1, -1)
         tokens = torch.cat([summary, patches.flatten(2).mT], 1).float()

@@ -1,71 +1,62 @@
 """The surroundings as a stretch of the shot shows them, completed by the network."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from limo.geometry.equirect import Equirect, blur, enlarge, flux, resize
 from limo.geometry.shading import CELLS
-from limo.predict.cameras import Viewpoint
-from limo.predict.evidence import coverage, observe
+from limo.predict.detail import borrowed_detail
 from limo.predict.lights import draw_lights
-from limo.predict.model import Opinion
+from limo.predict.mosaic import Keyframe, Mosaic, build_mosaic
 
 _FAINTEST_KEY = 0.08  # Of all the light.
 
 
 @dataclass(frozen=True, eq=False)
-class Keyframe:
-    pixels: Tensor  # [4, h, w], as in `Plate`.
-    nearness: Tensor | None
-    viewpoint: Viewpoint
-    opinion: Opinion
-    log_gain: Tensor  # [3], its light against the backdrop's.
-
-
-@dataclass(frozen=True, eq=False)
 class Backdrop:
-    """World maps, to be multiplied by each frame's gain."""
+    """World maps, in the light of a station's brightest keyframe."""
 
     radiance: Tensor  # [3, H, W]
-    seen: Tensor  # [1, H, W], in 0..1.
+    lights: Tensor  # [3, H, W] key lights, which go on top of whatever a frame shows.
     boost: Tensor  # [3, H, W] light lost per light clipped, for a frame's clipped pixels.
+    seen: Tensor  # [1, H, W], in 0..1, as is `clipped`.
+    clipped: Tensor
+
+    def lit(self, gain: Tensor) -> "Backdrop":
+        names = ("radiance", "lights", "boost")
+        return replace(self, **{name: getattr(self, name) * gain[:, None, None] for name in names})
+
+    def toward(self, other: "Backdrop", share: float) -> "Backdrop":
+        return Backdrop(*(a.lerp(getattr(other, name), share) for name, a in vars(self).items()))
+
+    def to(self, device: torch.device) -> "Backdrop":
+        return Backdrop(*(part.to(device) for part in vars(self).values()))
 
 
-def build_backdrop(keyframes: Iterable[Keyframe], grid: Equirect) -> Backdrop:
-    mosaic = torch.zeros(9, grid.height, grid.width)
-    total = torch.zeros(1, grid.height, grid.width)
-    seen = torch.zeros_like(total)
-    opinions, gains, trusts, unseen = [], [], [], []
-    for key in keyframes:
-        gain = key.log_gain.exp()[:, None, None]
-        shown, blown = key.pixels[:3], key.pixels[:3] * key.pixels[3]
-        layers = torch.cat([shown / gain, blown * key.opinion.boost / gain, blown])
-        image, margin = observe(layers, key.viewpoint, key.nearness, grid)
-        # The frame that had a direction nearest its centre wins, which keeps parallax from
-        # doubling things. The dark end of a fade is mostly rounding error.
-        trust = float((4 * gain.mean()).clamp(1e-3, 1)) ** 2
-        weight = trust * margin.clamp_min(0) ** 3
-        mosaic.addcmul_(image, weight)
-        total += weight
-        seen = torch.maximum(seen, coverage(margin))
-        opinions.append(key.opinion)
-        gains.append(key.log_gain)
-        trusts.append(trust)
-        unseen.append(resize((margin < 0).float(), CELLS.width))
-    shown, lost, blown = (mosaic / total.clamp_min(1e-30)).split(3)
+def build_backdrop(keyframes: list[Keyframe], grid: Equirect) -> Backdrop:
+    mosaic = build_mosaic(keyframes, grid)
+    shown, seen = mosaic.shown, mosaic.seen
+    # A frame knows the more about a probe, the more of its surroundings it shows.
+    votes = torch.tensor([key.trust for key in keyframes])
+    votes = votes * (flux(1 - mosaic.hidden_from)[:, 0] + 0.05)
+    votes = votes / votes.sum()
+    log_gains = torch.stack([key.log_gain for key in keyframes])
 
-    votes = torch.tensor(trusts) / sum(trusts)
-    log_gains, hidden = torch.stack(gains), torch.stack(unseen)
-    say = votes.view(-1, 1, 1, 1) * (hidden + 1e-3)
-    ambient = torch.stack([o.ambient for o in opinions]) - log_gains[..., None, None]
+    say = votes.view(-1, 1, 1, 1) * (mosaic.hidden_from + 1e-3)
+    ambient = torch.stack([key.opinion.ambient for key in keyframes]) - log_gains[..., None, None]
     guess = _joined((ambient * say).sum(0) / say.sum(0), shown, seen)
-    share, power, shape = _key_light(opinions, log_gains, hidden, votes, 1 - seen)
+    guess *= borrowed_detail(shown, seen, keyframes[int(votes.argmax())].viewpoint)
+    share, power, shape = _key_light(keyframes, log_gains, votes, mosaic)
     least = _FAINTEST_KEY * float((flux(guess).sum() + power.sum()) / power.sum())
-    guess += draw_lights(share, shape, 1 - seen, least) * power[:, None, None]
-    return Backdrop(torch.lerp(guess, shown + lost, seen), seen, _boost(lost, blown))
+    return Backdrop(
+        torch.lerp(guess, shown + mosaic.lost, seen),
+        draw_lights(share, shape, mosaic.open, 1 - seen, least) * power[:, None, None],
+        _boost(mosaic.lost, mosaic.blown),
+        seen,
+        (mosaic.blown[1:2] / shown[1:2].clamp_min(1e-12)).clamp_max(1) * seen,
+    )
 
 
 def _joined(log_ambient: Tensor, shown: Tensor, seen: Tensor) -> Tensor:
@@ -75,23 +66,27 @@ def _joined(log_ambient: Tensor, shown: Tensor, seen: Tensor) -> Tensor:
     logs = enlarge(log_ambient, width)
     target = (resize(shown * seen, width) / known.clamp_min(1e-6) + 0.02 * logs.exp()).log()
     target = torch.minimum(target, logs + 2)  # A lamp at the edge is not its surroundings.
-    for degrees in (12, 5, 2):
+    for degrees in JOIN:
         gap, support = blur(torch.cat([(target - logs) * known, known]), degrees).split(3)
         logs = logs + gap / support.clamp_min(0.5)
     return enlarge(logs, seen.shape[-1]).exp()
 
 
+JOIN = (12, 5, 2)
+
+
 def _key_light(
-    opinions: list[Opinion], log_gains: Tensor, hidden: Tensor, votes: Tensor, unseen: Tensor
+    keyframes: list[Keyframe], log_gains: Tensor, votes: Tensor, mosaic: Mosaic
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Place, flux and shape of the key light that no frame saw.
 
     Logs are averaged, so that any frame can rule a place out.
     """
-    area = CELLS.solid_angles().flatten()
-    remaining = resize(unseen, CELLS.width).flatten() * area + 1e-12
+    area, opinions = CELLS.solid_angles().flatten(), [key.opinion for key in keyframes]
+    remaining = resize(mosaic.open, CELLS.width).flatten() * area + 1e-12
     density = torch.stack([opinion.key_density for opinion in opinions]).flatten(1)
-    density = density - (density + (hidden.flatten(1) * area + 1e-12).log()).logsumexp(1, True)
+    own = (mosaic.open_to.flatten(1) * area + 1e-12).log()
+    density = density - (density + own).logsumexp(1, True)
     still_unseen = (density + remaining.log()).logsumexp(1, True)
     fluxes = torch.stack([opinion.key_flux for opinion in opinions]) - log_gains + still_unseen
     share = (votes @ density + remaining.log()).softmax(0)

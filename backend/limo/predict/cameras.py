@@ -1,4 +1,4 @@
-"""Every frame's camera and probe: as given, else from metadata, else from the footage itself."""
+"""Every frame's camera: as given, else from metadata, else from the footage itself."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,6 @@ from limo.geometry.rotation import (
     turned_toward,
 )
 from limo.media.plate import Plate
-from limo.options import ScreenProbe
 from limo.predict.survey import Survey, evenly
 from limo.predict.tracking import TRACK_SIDE, Step
 from limo.shot import Shot
@@ -35,33 +34,9 @@ class CameraGuess:
     roll: float
 
 
-@dataclass(frozen=True, eq=False)
-class Viewpoint:
-    camera: Camera
-    probe: Array  # In the world.
-
-    @property
-    def ball_rotation(self) -> Array:
-        """The camera, turned to look at the probe."""
-        offset = self.probe - self.camera.position
-        return turned_toward(self.camera.rotation, offset) if offset.any() else self.camera.rotation
-
-
-def find_viewpoints(
-    shot: Shot, survey: Survey, guess: Callable[[Plate], CameraGuess]
-) -> list[Viewpoint]:
+def find_cameras(shot: Shot, survey: Survey, guess: Callable[[Plate], CameraGuess]) -> list[Camera]:
     guess_at = cache(lambda index: guess(survey.plate(index)))
-    viewpoints = []
-    for take in survey.takes:
-        cameras = _cameras(shot, survey, take, guess_at)
-        fixed = None
-        if shot.probe:
-            fixed = _place(shot.probe, shot, cameras[0], survey.plate(take.start))
-        for index, camera in zip(take, cameras, strict=True):
-            entry = shot.tracked.get(shot.numbers[index])
-            probe = np.array(entry.probe) if entry and entry.probe else camera.position
-            viewpoints.append(Viewpoint(camera, probe if fixed is None else fixed))
-    return viewpoints
+    return [camera for take in survey.takes for camera in _cameras(shot, survey, take, guess_at)]
 
 
 def _cameras(
@@ -82,7 +57,7 @@ def _cameras(
         lenses.append(Lens(fov, aspect, entry.shift if entry else (0.0, 0.0)))
     if shot.tracked:
         return [
-            Camera(lens, entry.rotation, np.array(entry.camera_to_world)[:3, 3])
+            Camera(lens, entry.rotation, entry.position)
             for lens, entry in zip(lenses, entries, strict=True)
             if entry
         ]
@@ -161,16 +136,3 @@ def _fov_from_pan(steps: list[Step], aspect: float) -> float | None:
     best = min(range(best - 5, best + 6), key=misfit)
     clear = min(misfit(best * 0.75), misfit(best * 1.25)) > 1.5 * misfit(best)
     return float(best) if clear and misfit(best) < 0.5 / TRACK_SIDE else None
-
-
-def _place(probe: ScreenProbe, shot: Shot, camera: Camera, plate: Plate) -> Array:
-    """With no depth of its own, the probe floats just in front of the surface that it marks."""
-    depth = probe.depth or 1.0
-    if probe.depth is None and shot.depth:
-        nearness = shot.depth.nearness(plate)
-        height, width = nearness.shape
-        marked = nearness[
-            min(int(probe.v * height), height - 1), min(int(probe.u * width), width - 1)
-        ]
-        depth = 0.9 / float(marked or nearness.min(where=nearness > 0, initial=1))
-    return camera.to_world(probe.u, probe.v, depth)

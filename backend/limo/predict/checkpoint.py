@@ -12,7 +12,7 @@ from limo.files import atomic, require_file
 from limo.predict.network import Network
 
 BUILTIN = Path(__file__).parent / "weights" / "builtin.safetensors"
-FORMAT, VERSION = "limo-builtin", 1
+FORMAT, VERSION = "limo-builtin", 2
 
 
 def save_network(path: Path, network: Network, record: dict[str, Any]) -> None:
@@ -34,7 +34,9 @@ def load_network(path: Path = BUILTIN) -> Network:
     if metadata.get("format") != FORMAT:
         raise InputError(path, "these are not weights from `limo train`")
     if metadata.get("version") != str(VERSION):
-        raise InputError(path, f"weights of version {metadata.get('version')} need a newer LiMo")
+        raise InputError(
+            path, f"these weights are of version {metadata.get('version')}, not {VERSION}"
+        )
     network = Network(len({name.split(".")[1] for name in tensors if name.startswith("members.")}))
     try:
         network.load_state_dict(tensors)

@@ -1,8 +1,8 @@
 """What one frame shows of the probe's surroundings."""
 
 import math
+from dataclasses import dataclass
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,45 +12,100 @@ from limo.geometry.equirect import Equirect, enlarge
 from limo.geometry.parallax import trace
 from limo.geometry.projection import sample_clamped
 from limo.geometry.resample import positions, reproject
-from limo.predict.cameras import Viewpoint
+from limo.predict.conditions import from_probe
+from limo.predict.viewpoint import Viewpoint
 
 FEATHER = 0.02  # Of the picture's width: the margin over which the seen blends into the guessed.
+_PARALLAX = math.cos(math.radians(1)), math.cos(math.radians(4))
+
+
+@dataclass(frozen=True, eq=False)
+class Sightlines:
+    """Where each of a map's rays from the probe ends in the picture, as [C, H, W] maps."""
+
+    uv: Tensor
+    hit: Tensor  # 1 if it meets a surface that the camera sees,
+    escaped: Tensor  # or reaches the distance in the camera's view.
+    closeness: Tensor  # As in `from_probe`.
+    parallax: Tensor  # Up to 1, where the probe sees the surface from another side.
+
+    @property
+    def seen(self) -> Tensor:
+        return self.hit + self.escaped
+
+
+def sightlines(viewpoint: Viewpoint, nearness: Tensor | None, grid: Equirect) -> Sightlines:
+    """Without [h, w] inverse depth, the scene is far away, so the probe's place is immaterial."""
+    lens, rotation = viewpoint.camera.lens, viewpoint.camera.rotation
+    device = torch.device("cpu") if nearness is None else nearness.device
+    far = positions(Pinhole(1, 1, lens), grid, rotation[None], device)[0]
+    if nearness is None or not _matters(viewpoint, nearness):
+        nothing = torch.zeros_like(far[:1])
+        return Sightlines(far, nothing, (inset(far, lens.aspect) > 0).float(), nothing, nothing)
+    origin = nearness.new_tensor(viewpoint.origin)
+    rays = nearness.new_tensor(rotation.T) @ grid.pixel_directions(device).flatten(1)
+    uv, hit, escaped = (
+        part.view(-1, grid.height, grid.width).float()
+        for part in trace(nearness, lens, origin, rays)
+    )
+    met = sample_clamped(nearness[None, None], uv[None])[0, 0]
+    direction, closeness = from_probe(lens, uv, met, origin)
+    alike = (direction * Pinhole(1, 1, lens).directions(uv)).sum(0)
+    parallax = ((alike - _PARALLAX[0]) / (_PARALLAX[1] - _PARALLAX[0])).clamp(0, 1)
+    return Sightlines(
+        torch.where(escaped > 0, far, uv), hit, escaped, closeness * hit, parallax * hit
+    )
+
+
+def look_along(image: Tensor, lines: Sightlines, span: float) -> Tensor:
+    """A [C, h, w] image, `span` wide at unit depth, on the map. It is zero where unseen.
+
+    Each ray reads a copy that is blurred to its own footprint: near surfaces stay sharp, and far
+    lamps are not missed.
+    """
+    width = span * lines.uv.shape[2] / math.tau
+    count = 1 if lines.closeness.max() <= 0 else math.ceil(math.log(image.shape[2] / width, 3)) + 1
+    level = (lines.closeness / math.log(3)).clamp(0, max(count - 1, 0))
+    result = image.new_zeros(len(image), *lines.uv.shape[1:])
+    for step in range(max(count, 1)):
+        found = sample_clamped(_shrunk(image, width * 3**step), lines.uv[None])[0]
+        result.addcmul_(found, (1 - (level - step).abs()).clamp_min(0) * lines.seen)
+    return result
 
 
 def observe(
     image: Tensor, viewpoint: Viewpoint, nearness: Tensor | None, grid: Equirect
-) -> tuple[Tensor, Tensor]:
-    """Put a [C, h, w] image on the probe's map. Also gives [1, H, W] `inset`, negative if unseen.
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Put a [C, h, w] image on the probe's map.
 
-    Without inverse depth, the scene is taken to be far away, so the probe's place is immaterial.
+    Also gives [1, H, W] `inset`, which is negative where unseen, and the parallax if there is any.
     """
-    camera = viewpoint.camera
-    lens, rotations = camera.lens, camera.rotation[None]
+    lens, rotations = viewpoint.camera.lens, viewpoint.camera.rotation[None]
     small = _shrunk(image, lens.span * grid.width / math.tau)
     pinhole = Pinhole(small.shape[3], small.shape[2], lens)
     distant = reproject(small, pinhole, grid, rotations)[0]
     margin = inset(positions(pinhole, grid, rotations, image.device), lens.aspect)[0]
-    origin = camera.to_local(viewpoint.probe)
-    if nearness is None or np.linalg.norm(origin) * float(nearness.max()) < 1e-3:
-        return distant, margin
+    if nearness is None or not _matters(viewpoint, nearness):
+        return distant, margin, None
 
-    coarse = Equirect(grid.width // 2, grid.height // 2)
-    to_camera = image.new_tensor(camera.rotation.T)
-    directions = to_camera @ coarse.pixel_directions(image.device).flatten(1)
-    uv, hit, escaped = trace(nearness, lens, image.new_tensor(origin), directions)
-    uv = uv.view(1, 2, coarse.height, coarse.width)
-    hit, escaped = (mask.view(uv[:, :1].shape).float() for mask in (hit, escaped))
-    layers = torch.cat(
-        [sample_clamped(small, uv) * hit, inset(uv, lens.aspect) * hit, hit, escaped], 1
+    lines = sightlines(viewpoint, nearness, Equirect(grid.width // 2, grid.height // 2))
+    near = torch.cat([look_along(image, lines, lens.span), inset(lines.uv, lens.aspect)])
+    layers = torch.cat([near * lines.hit, lines.hit, lines.escaped, lines.parallax])
+    near, near_margin, hit, escaped, parallax = enlarge(layers, grid.width).split(
+        [len(image), 1, 1, 1, 1]
     )
-    near, near_margin, hit, escaped = enlarge(layers, grid.width)[0].split([len(image), 1, 1, 1])
     seen = hit + escaped
     radiance = (near + distant * escaped) / seen.clamp_min(1e-6)
-    return radiance, torch.where(seen > 0.5, near_margin + margin.clamp_min(0) * escaped, -1)
+    margin = torch.where(seen > 0.5, near_margin + margin.clamp_min(0) * escaped, -1)
+    return radiance, margin, parallax
 
 
 def coverage(margin: Tensor) -> Tensor:
     return (margin / FEATHER).clamp_(0, 1)
+
+
+def _matters(viewpoint: Viewpoint, nearness: Tensor) -> bool:
+    return math.hypot(*viewpoint.origin) * float(nearness.max()) > 1e-3
 
 
 def _shrunk(image: Tensor, width: float) -> Tensor:

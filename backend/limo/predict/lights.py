@@ -13,7 +13,9 @@ _MOST_LIGHTS = 4
 _SOFT_RADIUS = math.radians(5)
 
 
-def draw_lights(share: Tensor, shape: Tensor, hidden: Tensor, least: float) -> Tensor:
+def draw_lights(
+    share: Tensor, shape: Tensor, hidden: Tensor, unseen: Tensor, least: float
+) -> Tensor:
     """A [1, H, W] map of about unit flux, lit only where `hidden` [1, H, W] allows.
 
     `share` [cells] is the chance of key light in each cell, and `shape` is as in `Lighting`.
@@ -43,7 +45,7 @@ def draw_lights(share: Tensor, shape: Tensor, hidden: Tensor, least: float) -> T
         share = share - taken
         reach, radius = math.radians(55), _SOFT_RADIUS
     glow = blur(share.view(1, CELLS.height, -1) / CELLS.solid_angles(), 15).clamp_min(0)
-    return result + enlarge(glow, grid.width) * hidden
+    return result + enlarge(glow, grid.width) * unseen
 
 
 def _disc(grid: Equirect, direction: Tensor, radius: float) -> Tensor:

@@ -1,5 +1,6 @@
 """The first pass over a shot: its motion, its changes of light, and its small plates on disk."""
 
+from bisect import bisect
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,12 @@ class Survey:
             self.numbers[index], np.load(self.folder / f"{index}.npy"), *self.lenses[index]
         )
 
+    def take_of(self, index: int) -> range:
+        return self.takes[bisect(self.takes, index, key=lambda run: run.stop)]
+
+    def spell_of(self, index: int) -> range:
+        return self.spells[bisect(self.spells, index, key=lambda run: run.stop)]
+
     def keyframes_in(self, run: range) -> list[int]:
         return [index for index in run if index in self.keyframes]
 
@@ -65,7 +72,7 @@ def survey_shot(
 ) -> Survey:
     """The `wanted` frame numbers are kept too, as reading them back beats decoding them again."""
     steps: list[Step] = []
-    lenses, numbers = [], []
+    lenses = []
     keyframes: dict[int, float] = {}
 
     def keep(index: int, plate: Plate) -> None:
@@ -84,7 +91,6 @@ def survey_shot(
             step = tracker.follow(plate, _tracked_turn(shot, previous, plate))
         steps.append(step)
         lenses.append((plate.aspect, plate.fov))
-        numbers.append(plate.number)
         if plate.number in wanted:
             np.save(folder / f"{index}.npy", plate.pixels)
         travel += step.travel
@@ -107,7 +113,7 @@ def survey_shot(
     breaks = [index for index in range(1, len(steps)) if _breaks(steps, index)]
     cuts = [index for index in breaks if steps[index].lost]
     spells, takes = _runs(breaks, len(steps)), _runs(cuts, len(steps))
-    return Survey(steps, lenses, numbers, keyframes, spells, takes, folder)
+    return Survey(steps, lenses, shot.numbers, keyframes, spells, takes, folder)
 
 
 def _tracked_turn(shot: Shot, before: Plate, after: Plate) -> Array | None:

@@ -8,13 +8,16 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from limo import tone
-from limo.geometry.camera import Lens, Pinhole
+from limo.geometry.camera import Lens
 from limo.geometry.projection import pixel_centres
 from limo.geometry.rotation import Array
 from limo.predict.backbone import PATCH, Backbone
 
 MOST_TOKENS = 130
 CUES = 9
+BLACK = 2e-3  # Added to exposed colours before their logs are taken.
+_SPLIT = 4
+POINTS = _SPLIT**2  # In each patch, where depth is estimated.
 _SOFT_PIXELS = 8  # Per patch. A 1024-wide panorama resolves this much even in a 40-degree view.
 
 
@@ -27,6 +30,11 @@ class Tokens:
     colour: Tensor  # [B, N, 3], the log of linear colour.
     valid: Tensor  # [B, N]; false for padding.
 
+    @property
+    def level(self) -> Tensor:
+        """[B] mean log brightness."""
+        return (self.colour.mean(-1) * self.valid).sum(1) / self.valid.sum(1)
+
 
 def token_grid(aspect: float) -> tuple[int, int]:
     """Rows and columns of patches."""
@@ -34,17 +42,33 @@ def token_grid(aspect: float) -> tuple[int, int]:
     return rows, max(min(round(rows * aspect), MOST_TOKENS // rows), 3)
 
 
-def token_directions(lens: Lens, rotation: Array) -> Tensor:
-    """[N, 3] directions of the patches, for a camera with this orientation."""
+def token_rays(lens: Lens, rotation: Array) -> Tensor:
+    """[N, POINTS, 3] world rays to unit depth, through a grid of points in each patch."""
     rows, columns = token_grid(lens.aspect)
-    local = Pinhole(columns, rows, lens).pixel_directions().flatten(1)
-    return (torch.from_numpy(rotation).float() @ local).T
+    rays = lens.points(pixel_centres(columns * _SPLIT, rows * _SPLIT))
+    return to_points(rays).permute(1, 2, 0) @ torch.from_numpy(rotation.T).float()
+
+
+def to_points(maps: Tensor) -> Tensor:
+    """[C, H, W] maps of the patches' points to [C, N, POINTS]."""
+    return F.pixel_unshuffle(maps[:, None], _SPLIT).flatten(2).mT
+
+
+def from_points(points: Tensor, aspect: float) -> Tensor:
+    """The inverse of `to_points`."""
+    return F.pixel_shuffle(points.mT.unflatten(-1, token_grid(aspect)), _SPLIT)[:, 0]
 
 
 def fit_to_patches(images: Tensor, aspect: float) -> Tensor:
     """Resize [B, C, H, W] images to a whole number of patches."""
     rows, columns = token_grid(aspect)
     return _resized(images, (rows * PATCH, columns * PATCH))
+
+
+def fit_nearness(nearness: Tensor, aspect: float) -> Tensor:
+    """Likewise for [H, W] inverse depth, without inventing surfaces across an edge."""
+    size = [side * PATCH for side in token_grid(aspect)]
+    return F.interpolate(nearness[None, None], size, mode="nearest-exact")[0, 0]
 
 
 def soften(images: Tensor) -> Tensor:
@@ -59,12 +83,16 @@ def patch_means(images: Tensor) -> Tensor:
     return F.avg_pool2d(images, PATCH).flatten(2).mT
 
 
+def exposure_of(plates: Tensor) -> Tensor:
+    return tone.auto_exposure(plates[..., :3, :, :], floor=0.01)
+
+
 def tokenize(plates: Tensor, backbone: Backbone) -> Tokens:
     """`plates` are fitted [B, 4, H, W] images: linear RGB, and how clipped each pixel is."""
-    exposure = tone.auto_exposure(plates[:, :3], floor=0.01)
+    exposure = exposure_of(plates)
     linear = plates[:, :3] * exposure
-    colour = (patch_means(linear) + 2e-3).log()
-    log_grey = (tone.grey(linear) + 2e-3).log()
+    colour = (patch_means(linear) + BLACK).log()
+    log_grey = (tone.grey(linear) + BLACK).log()
     mean = patch_means(log_grey)
     contrast = (patch_means(log_grey.square()) - mean.square()).clamp_min(0).sqrt()
     peak = F.max_pool2d(log_grey, PATCH).flatten(2).mT - mean

@@ -1,83 +1,130 @@
-"""Views and their backbone features, made once and kept on disk in shards."""
+"""Examples and their backbone features, made once and kept on disk in shards."""
 
 import hashlib
+import zlib
 from collections import Counter
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from accelerate import PartialState
 from safetensors.torch import load_file, save_file
 
+from limo.dataset.reading import Scene
+from limo.dataset.records import SCENE
+from limo.evaluate.protocol import LENS
 from limo.files import atomic
+from limo.media.footage import fingerprint
+from limo.options import TrainOptions
 from limo.predict.backbone import Backbone
+from limo.predict.sight import RAYS
+from limo.predict.survey import evenly
 from limo.progress import Progress
 from limo.threads import batched
-from limo.train import samples
+from limo.train.examples import ASPECTS, Example
 from limo.train.panoramas import Panorama
-from limo.train.samples import Batch, Source
+from limo.train.photographed import Photographed
+from limo.train.rendered import Rendered
+from limo.train.samples import Shard, make_shard
+from limo.train.sources import Sources
 
-VERSION = 1
+VERSION = 2
 _SHARD, _BATCH = 512, 16
 _VALIDATION_HEADINGS = 16
 
+Groups = Iterable[list[Example]]  # Each of one shape.
+Kinds = dict[str, list[Shard]]  # Under "panoramas", "indoor" and "outdoor".
 
-class ViewCache:
-    def __init__(self, folder: Path, device: torch.device, progress: Progress) -> None:
-        self._folder, self._device, self._progress = folder, device, progress
-        self._backbone = cache(lambda: Backbone(device, fast_dtype(device)))
-        self._source = cache(lambda panorama: Source.of(panorama.load()))
 
-    def training(self, panoramas: list[Panorama], count: int, seed: int) -> list[Batch]:
-        """Shards of `count` random views. A much-photographed place counts for a little more."""
-        sizes = Counter(panorama.place for panorama in panoramas)
-        chances = np.array([sizes[panorama.place] ** -0.5 for panorama in panoramas])
-        shards, starts = [], range(0, count, _SHARD)
-        for start in self._progress.track(starts, "Photographing", len(starts)):
-            size = min(_SHARD, count - start)
-            path = self._path(panoramas, f"{seed}:{start}:{size}")
-            if not path.exists():
-                random = np.random.default_rng([seed, start])
-                chosen = random.choice(len(panoramas), size, p=chances / chances.sum())
-                groups = [
-                    list(zip(group, samples.random_views(len(group), random), strict=True))
-                    for group in batched(chosen.tolist(), _BATCH)
-                ]
-                self._write(path, panoramas, groups, [seed, start])
-            shards.append(load_file(path))
-        return shards
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    key: str  # Tells it from every other.
+    make: Callable[[np.random.Generator], Groups]
 
-    def validation(self, panoramas: list[Panorama]) -> Batch:
-        path = self._path(panoramas, "level")
+
+def training_recipes(sources: Sources, options: TrainOptions) -> list[Recipe]:
+    panoramas, load = sources.panoramas, cache(Photographed.of)
+    sizes = Counter(panorama.place for panorama in panoramas)
+    # A much-photographed place counts for a little more than others.
+    chances = np.array([sizes[panorama.place] ** -0.5 for panorama in panoramas])
+
+    def photograph(count: int, random: np.random.Generator) -> Groups:
+        for group in batched(random.choice(len(chances), count, p=chances / chances.sum()), _BATCH):
+            aspect = float(random.choice(ASPECTS))
+            yield [load(panoramas[index]).random(aspect, random) for index in group]
+
+    def remix(scene: Scene, random: np.random.Generator) -> Groups:
+        frames = list(_frames(scene))
+        still = all(len(view.frames) == 1 for view in scene.views)
+        strangers = [probe for frame in frames for probe in frame.probes] if still else []
+        # With one light there is less to vary.
+        for _ in range(options.remixes if scene.record.lights[2:] else -(-options.remixes // 2)):
+            for group in batched(frames, _BATCH):
+                aspect = float(random.choice(ASPECTS))
+                yield [frame.random(aspect, random, strangers) for frame in group]
+
+    identity = [_identity(panorama) for panorama in panoramas]
+    counts = {
+        start: min(_SHARD, options.views - start) for start in range(0, options.views, _SHARD)
+    }
+    return [
+        Recipe("panoramas", repr((identity, options.seed, shard)), partial(photograph, shard[1]))
+        for shard in (counts.items() if panoramas else ())
+    ] + [
+        _scene_recipe(scene, (options.seed, options.remixes), partial(remix, scene))
+        for scene in sources.scenes
+    ]
+
+
+def validation_recipes(sources: Sources) -> list[Recipe]:
+    """The views that accuracy figures use."""
+
+    def level(panorama: Panorama, random: np.random.Generator) -> Groups:
+        source, step = Photographed.of(panorama), RAYS.width // _VALIDATION_HEADINGS
+        yield [source.view(LENS, turn) for turn in range(0, RAYS.width, step)]
+
+    def as_rendered(scene: Scene, random: np.random.Generator) -> Groups:
+        return batched((frame.view(frame.camera.lens.aspect) for frame in _frames(scene)), _BATCH)
+
+    return [
+        Recipe("panoramas", repr(_identity(panorama)), partial(level, panorama))
+        for panorama in sources.panoramas
+    ] + [_scene_recipe(scene, (), partial(as_rendered, scene)) for scene in sources.scenes]
+
+
+def load_shards(
+    recipes: list[Recipe], folder: Path, state: PartialState, progress: Progress
+) -> Kinds:
+    """The processes of a run share out the shards that `folder` lacks."""
+    backbone = cache(lambda: Backbone(state.device, fast_dtype(state.device)))
+    digests = (hashlib.sha256(f"{VERSION}{r.key}".encode()).hexdigest()[:20] for r in recipes)
+    paths = [folder / f"{digest}.safetensors" for digest in digests]
+    own = list(zip(recipes, paths, strict=True))[state.process_index :: state.num_processes]
+    for recipe, path in progress.track(own, "Preparing examples", len(own)):
         if not path.exists():
-            views = samples.level_views(_VALIDATION_HEADINGS)
-            groups = [[(index, view) for view in views] for index in range(len(panoramas))]
-            self._write(path, panoramas, groups, [])
-        return load_file(path)
-
-    @staticmethod
-    def identity(panoramas: list[Panorama]) -> list[tuple[str, str, int]]:
-        return [(p.path.name, p.place, p.path.stat().st_size) for p in panoramas]
-
-    def _path(self, panoramas: list[Panorama], recipe: str) -> Path:
-        key = (VERSION, self.identity(panoramas), recipe)
-        digest = hashlib.sha256(repr(key).encode()).hexdigest()
-        return self._folder / f"{digest[:20]}.safetensors"
-
-    def _write(
-        self,
-        path: Path,
-        panoramas: list[Panorama],
-        groups: list[list[tuple[int, samples.View]]],
-        seed: list[int],
-    ) -> None:
-        batches = []
-        for index, group in enumerate(groups):
-            pairs = [(self._source(panoramas[which]), view) for which, view in group]
-            batch = samples.make_batch(pairs, self._backbone(), self._device, [*seed, index, 1])
-            batches.append(batch | {"panorama": torch.tensor([which for which, _ in group])})
-        with atomic(path) as scratch:
-            save_file({name: torch.cat([b[name] for b in batches]) for name in batches[0]}, scratch)
+            random = np.random.default_rng(zlib.crc32(recipe.key.encode()))
+            shard = Shard.joined(
+                [
+                    make_shard(group, backbone(), state.device, random)
+                    for group in recipe.make(random)
+                ]
+            )
+            with atomic(path) as scratch:
+                parts = vars(shard).items()
+                save_file({f"{p}.{k}": v for p, batch in parts for k, v in batch.items()}, scratch)
+    state.wait_for_everyone()
+    kinds: Kinds = {}
+    for recipe, path in zip(recipes, paths, strict=True):
+        shard = Shard({}, {})
+        for name, value in load_file(path).items():
+            part, key = name.split(".")
+            getattr(shard, part)[key] = value
+        kinds.setdefault(recipe.kind, []).append(shard)
+    return kinds
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -86,3 +133,22 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def _identity(panorama: Panorama) -> tuple[object, ...]:
+    return panorama.path.name, panorama.place, panorama.indoor, panorama.path.stat().st_size
+
+
+def _scene_recipe(
+    scene: Scene, settings: tuple[int, ...], make: Callable[[np.random.Generator], Groups]
+) -> Recipe:
+    kind = "outdoor" if scene.record.kind == "outdoor" else "indoor"
+    return Recipe(kind, repr((fingerprint([scene.folder / SCENE]), settings)), make)
+
+
+def _frames(scene: Scene) -> Iterator[Rendered]:
+    """A user's own scene may be in any units, so it teaches light but not depth."""
+    indoor, metric = scene.record.kind != "outdoor", scene.record.kind != "blend"
+    for view in scene.views:
+        for frame in evenly(view.frames, 3):
+            yield Rendered.of(view, frame, indoor, metric)

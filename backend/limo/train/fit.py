@@ -1,86 +1,70 @@
 """The optimisation loop that every head shares."""
 
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from accelerate import Accelerator
+from torch import nn
 
-from limo.predict.network import CameraHead, Lighting, LightingHead, Network
-from limo.predict.tokens import Tokens
+from limo.files import atomic
 from limo.progress import Progress
-from limo.train import loss
-from limo.train.cache import fast_dtype
+from limo.train.objectives import Objective, on_device
 from limo.train.samples import Batch
 
-_BATCH = 64
+BATCH = 64  # In each process.
+_SAVE_EVERY = 250
 
 
-def read_tokens(batch: Batch, dtype: torch.dtype = torch.float32) -> Tokens:
-    return Tokens(batch["features"].to(dtype), batch["cues"], batch["colour"], batch["valid"])
+@dataclass(frozen=True)
+class Course:
+    name: str
+    steps: int
+    rate: float
+    seed: int
+    state: Path  # Where its progress is kept.
 
 
-def predict(head: LightingHead | Network, batch: Batch, dtype: torch.dtype) -> Lighting:
-    with torch.autocast(batch["cues"].device.type, torch.bfloat16, dtype != torch.float32):
-        return head(read_tokens(batch, dtype), batch["directions"])
-
-
-def fit_lighting(
-    head: LightingHead, shards: list[Batch], steps: int, stage: str, progress: Progress
-) -> None:
-    dtype = fast_dtype(head.basis.device)
-    rows = [(s, r) for s, shard in enumerate(shards) for r in range(len(shard["soft"]))]
-
-    def objective(batch: Batch) -> Tensor:
-        return loss.lighting_loss(predict(head, batch, dtype), batch)
-
-    _fit(head, objective, _batches(shards, rows, steps), steps, stage, progress)
-
-
-def fit_camera(head: CameraHead, shards: list[Batch], steps: int, progress: Progress) -> None:
-    """On softened views alone, whose sharpness cannot give the field of view away."""
-    rows = [
-        (s, r) for s, shard in enumerate(shards) for r in shard["soft"].nonzero()[:, 0].tolist()
-    ]
-
-    def objective(batch: Batch) -> Tensor:
-        device = batch["cues"].device
-        dtype = fast_dtype(device)
-        with torch.autocast(device.type, torch.bfloat16, dtype != torch.float32):
-            guess = head(read_tokens(batch, dtype))
-        return loss.camera_loss(guess, batch)
-
-    _fit(head, objective, _batches(shards, rows, steps), steps, "Training the camera", progress)
-
-
-def _batches(shards: list[Batch], rows: list[tuple[int, int]], steps: int) -> Iterator[Batch]:
-    order: list[int] = []
-    for _ in range(steps):
-        while len(order) < _BATCH:
-            order += torch.randperm(len(rows)).tolist()
-        chosen, order = [rows[index] for index in order[:_BATCH]], order[_BATCH:]
-        yield {name: torch.stack([shards[s][name][r] for s, r in chosen]) for name in shards[0]}
-
-
-def _fit(
+def fit(
     head: nn.Module,
-    objective: Callable[[Batch], Tensor],
-    batches: Iterator[Batch],
-    steps: int,
-    stage: str,
+    objective: Objective,
+    draw: Callable[[np.random.Generator], Batch],
+    course: Course,
+    accelerator: Accelerator,
     progress: Progress,
-    rate: float = 2e-3,
-    decay: float = 0.1,
 ) -> None:
-    device = next(head.parameters()).device
-    optimiser = torch.optim.AdamW(head.parameters(), rate, (0.9, 0.98), weight_decay=decay)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.05 * steps), 1) * (1 - step / steps)
-    )
-    head.train()
-    for batch in progress.track(batches, stage, steps):
+    """Each step has a seed of its own, so a resumed run ends exactly where a whole one would."""
+    head.to(accelerator.device).train()
+    optimiser = torch.optim.AdamW(head.parameters(), course.rate, (0.9, 0.98), weight_decay=0.1)
+    done = 0
+    if course.state.exists():
+        saved = torch.load(course.state, accelerator.device, weights_only=True)
+        head.load_state_dict(saved["head"])
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["done"]
+    shared = accelerator.prepare_model(head)
+    seed = [course.seed, zlib.crc32(course.name.encode()), accelerator.process_index]
+    steps = range(done, course.steps)
+    for step in progress.track(steps, f"Training {course.name}", len(steps)):
+        random = np.random.default_rng([*seed, step])
+        torch.manual_seed(random.integers(2**62))
+        rise, fall = min((step + 1) / (0.05 * course.steps), 1), 1 - step / course.steps
+        optimiser.param_groups[0]["lr"] = course.rate * rise * fall
         optimiser.zero_grad()
-        objective({name: value.to(device) for name, value in batch.items()}).backward()
+        accelerator.backward(objective.loss(shared, on_device(draw(random), accelerator.device)))
         nn.utils.clip_grad_norm_(head.parameters(), 1.0, error_if_nonfinite=True)
         optimiser.step()
-        schedule.step()
+        if accelerator.is_main_process and (
+            step + 1 == course.steps or not (step + 1) % _SAVE_EVERY
+        ):
+            saved = {
+                "head": head.state_dict(),
+                "optimiser": optimiser.state_dict(),
+                "done": step + 1,
+            }
+            with atomic(course.state) as scratch:
+                torch.save(saved, scratch)
     head.eval()

@@ -22,6 +22,7 @@ WIDTH = 1024
 class Panorama:
     path: Path
     place: str
+    indoor: bool | None = None
 
     def load(self) -> Tensor:
         """[3, H, W] linear radiance, at most `WIDTH` wide."""
@@ -32,7 +33,7 @@ class Panorama:
 
 
 def find_panoramas(folder: Path) -> list[Panorama]:
-    """`index.csv`, if there is one, gives a `location_group` for each `name`."""
+    """`index.csv`, if there is one, gives a `location_group` for each `name`, and a `setting`."""
     if not folder.is_dir():
         raise InputError(folder, "no such folder")
     files = sorted(
@@ -45,10 +46,15 @@ def find_panoramas(folder: Path) -> list[Panorama]:
     index = folder / "index.csv"
     if not index.exists():
         return [Panorama(file, file.stem) for file in files]
-    places = _read_index(index)
-    if missing := [file.name for file in files if not places.get(file.stem)]:
-        raise InputError(index, f"gives no location_group for {missing[0]}")
-    return [Panorama(file, places[file.stem]) for file in files]
+    rows = _read_index(index)
+    panoramas = []
+    for file in files:
+        row = rows.get(file.stem, {})
+        if not row.get("location_group"):
+            raise InputError(index, f"gives no location_group for {file.name}")
+        indoor = {"indoor": True, "outdoor": False}.get(row.get("setting", "").lower())
+        panoramas.append(Panorama(file, row["location_group"], indoor))
+    return panoramas
 
 
 def split(
@@ -78,18 +84,18 @@ def signature(image: Tensor) -> Tensor:
     return profile - profile.mean()
 
 
-def refuse_test_panorama(path: Path, image: Tensor) -> None:
+def match(own: Tensor, known: dict[str, Tensor]) -> str | None:
+    """The name of the `signature` that is the same panorama's."""
+    return next((name for name, other in known.items() if (own - other).abs().mean() < 0.025), None)
+
+
+def reserved_signatures() -> dict[str, Tensor]:
     """Blender's own eight panoramas are the project's public test set."""
     known = json.loads(resources.files(__package__).joinpath("test_set.json").read_bytes())
-    own = signature(image)
-    for name, profile in known.items():
-        if (own - torch.tensor(profile)).abs().mean() < 0.025:
-            raise InputError(
-                path, f"this is Blender's {name}, which is kept for testing; remove it"
-            )
+    return {name: torch.tensor(profile) for name, profile in known.items()}
 
 
-def _read_index(path: Path) -> dict[str, str]:
+def _read_index(path: Path) -> dict[str, dict[str, str]]:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() or [""]
     rows = csv.DictReader(
         lines, restval="", delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True
@@ -97,4 +103,5 @@ def _read_index(path: Path) -> dict[str, str]:
     rows.fieldnames = [name.strip().lower().replace(" ", "_") for name in rows.fieldnames or ()]
     if not {"name", "location_group"} <= set(rows.fieldnames):
         raise InputError(path, "the first line must name the columns name,location_group")
-    return {name: row["location_group"].strip() for row in rows if (name := row["name"].strip())}
+    columns = ("location_group", "setting")
+    return {row["name"].strip(): {key: row.get(key, "").strip() for key in columns} for row in rows}

@@ -1,87 +1,104 @@
-"""`limo train`: from a folder of panoramas to a checkpoint."""
+"""`limo train`: from panoramas and data sets to a checkpoint."""
 
 import hashlib
-from collections.abc import Callable
+import json
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from accelerate import Accelerator, PartialState
 from torch import nn
 
 from limo import __version__
 from limo.devices import choose_device
-from limo.files import atomic
+from limo.errors import InputError
+from limo.media.footage import fingerprint
 from limo.options import Device, TrainOptions
-from limo.predict.checkpoint import save_network
-from limo.predict.network import CameraHead, LightingHead, Network
+from limo.predict.checkpoint import BUILTIN, load_network, save_network
+from limo.predict.network import Network
 from limo.progress import SILENT, Progress
-from limo.train import fit, loss
-from limo.train.cache import ViewCache
-from limo.train.panoramas import find_panoramas, refuse_test_panorama, split
-from limo.train.samples import Batch
+from limo.threads import batched
+from limo.train.cache import Kinds, load_shards, training_recipes, validation_recipes
+from limo.train.fit import BATCH, Course, fit
+from limo.train.objectives import CAMERA, DEPTH, LIGHTING, Objective, on_device
+from limo.train.samples import stacked
+from limo.train.sources import gather
+
+_RATE, _FINE_RATE = 2e-3, 4e-4
 
 
 def train(
-    panoramas: Path,
+    sources: Sequence[Path],
     folder: Path,
     options: TrainOptions,
     device_name: Device = Device.AUTO,
     progress: Progress = SILENT,
 ) -> Path:
-    """Writes `builtin.safetensors`. Views and finished heads stay in `cache/`, to resume from."""
-    device = choose_device(device_name)
-    training, validation = split(find_panoramas(panoramas), options.validation, options.hold_out)
-    everything = training + validation
-    for panorama in progress.track(everything, "Checking the panoramas", len(everything)):
-        refuse_test_panorama(panorama.path, panorama.load())
-    cache = ViewCache(folder / "cache", device, progress)
-    shards = cache.training(training, options.views, options.seed)
-    record: dict[str, Any] = {
-        "limo": __version__,
-        "options": asdict(options),
-        "trained_on": [panorama.path.stem for panorama in training],
-        "validated_on": [panorama.path.stem for panorama in validation],
-    }
+    """Writes `builtin.safetensors`. Examples and progress stay in `cache/`, to resume from."""
+    accelerator = Accelerator(cpu=choose_device(device_name).type == "cpu", mixed_precision="no")
+    progress = progress if accelerator.is_main_process else SILENT
+    start = None if options.from_scratch else options.start or BUILTIN
+    with torch.random.fork_rng():
+        torch.manual_seed(options.seed)
+        network = load_network(start) if start else Network(options.members)
+    network.members = network.members[: options.members]
+    training, validation = gather(sources, options, progress)
+    if not (start or training.scenes):
+        raise InputError("--from-scratch", "needs a data set too, to learn depth and local light")
+    recipes = training_recipes(training, options)
+    kinds = load_shards(recipes, folder / "cache", PartialState(), progress)
 
-    def fitted(name: str, make: Callable[[], nn.Module], learn: Callable[[Any], None]) -> Any:
-        recipe = (name, cache.identity(training), options.views, options.steps, options.seed)
-        digest = hashlib.sha256(repr((__version__, recipe)).encode()).hexdigest()
-        path = folder / "cache" / f"{name}-{digest[:12]}.safetensors"
-        with torch.random.fork_rng():
-            torch.manual_seed(
-                int(hashlib.sha256(f"{name}{options.seed}".encode()).hexdigest()[:8], 16)
-            )
-            head = make().to(device)
-            if not path.exists():
-                learn(head)
-                with atomic(path) as scratch:
-                    save_file(head.state_dict(), scratch)
-        head.load_state_dict(load_file(path))
-        return head
+    heads = {f"lighting head {n}": (head, LIGHTING) for n, head in enumerate(network.members, 1)}
+    heads["the camera head"] = (network.camera, CAMERA)
+    if training.scenes:
+        heads["the depth head"] = (network.depth, DEPTH)
+    origin = fingerprint([start]) if start else options.members
+    plan = (__version__, [recipe.key for recipe in recipes], origin, options.steps, options.seed)
+    for name, (head, objective) in heads.items():
+        digest = hashlib.sha256(repr((name, plan)).encode()).hexdigest()[:20]
+        rate, state = _FINE_RATE if start else _RATE, folder / "cache" / f"{digest}.pt"
+        if draw := objective.sampler(kinds, BATCH):
+            with torch.random.fork_rng():
+                course = Course(name, options.steps, rate, options.seed, state)
+                fit(head, objective, draw, course, accelerator, progress)
 
-    network = Network(options.members)
-    for index in range(options.members):
-        stage = f"Training head {index + 1} of {options.members}"
-        learn = partial(
-            fit.fit_lighting, shards=shards, steps=options.steps, stage=stage, progress=progress
-        )
-        network.members[index] = fitted(f"head{index}", LightingHead, learn)
-    learn = partial(fit.fit_camera, shards=shards, steps=options.steps, progress=progress)
-    network.camera = fitted("camera", CameraHead, learn)
-
-    record["validation"] = _validate(network.cpu().eval(), cache.validation(validation))
+    kinds = load_shards(validation_recipes(validation), folder / "cache", PartialState(), progress)
     target = folder / "builtin.safetensors"
-    save_network(target, network, record)
-    figures = ", ".join(f"{name} {value:.3f}" for name, value in record["validation"].items())
-    progress.note(f"Errors on {len(validation)} validation panoramas: {figures}")
-    progress.note(f"Wrote {target}")
+    if accelerator.is_main_process:
+        record: dict[str, Any] = {
+            "limo": __version__,
+            "options": json.loads(json.dumps(asdict(options), default=lambda path: path.name)),
+            "trained_on": [panorama.path.stem for panorama in training.panoramas],
+            "validated_on": [panorama.path.stem for panorama in validation.panoramas],
+            "scenes": {"training": len(training.scenes), "validation": len(validation.scenes)},
+            "validation": validate(network.to(accelerator.device).eval(), kinds),
+        }
+        save_network(target, network, record)
+        for kind, errors in record["validation"].items():
+            figures = ", ".join(f"{name} {value:.3f}" for name, value in errors.items())
+            progress.note(f"Validation errors, {kind}: {figures}")
+        progress.note(f"Wrote {target}")
+    accelerator.wait_for_everyone()
     return target
 
 
+def validate(network: Network, kinds: Kinds) -> dict[str, dict[str, float]]:
+    return {
+        kind: _mean_errors(network, LIGHTING, kinds, kind)
+        | _mean_errors(network.depth, DEPTH, kinds, kind)
+        for kind in kinds
+    }
+
+
 @torch.no_grad()
-def _validate(network: Network, batch: Batch) -> dict[str, float]:
-    errors = loss.lighting_errors(fit.predict(network, batch, torch.float32), batch)
-    return {name: round(float(error.mean()), 4) for name, error in errors.items()}
+def _mean_errors(
+    head: nn.Module, objective: Objective, kinds: Kinds, kind: str
+) -> dict[str, float]:
+    device = next(head.parameters()).device
+    rows = (objective.row(shard, row) for shard in kinds[kind] for row in objective.rows(shard))
+    found = [
+        objective.errors(head, on_device(stacked(part), device)) for part in batched(rows, BATCH)
+    ]
+    return {name: round(float(torch.cat([f[name] for f in found]).mean()), 4) for name in found[0]}

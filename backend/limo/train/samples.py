@@ -1,4 +1,4 @@
-"""Random views of panoramas, through a camera's faults, with the light that each should give."""
+"""From examples to what the heads read, and what they should answer."""
 
 import math
 from dataclasses import dataclass
@@ -9,150 +9,143 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from limo import tone
-from limo.geometry.camera import Lens, Pinhole, inset
-from limo.geometry.equirect import Equirect, flux, resize
-from limo.geometry.rotation import Array, orientation
+from limo.geometry.camera import Pinhole
+from limo.geometry.equirect import flux, resize
+from limo.geometry.rotation import pitch_and_roll
 from limo.geometry.shading import CELLS, light_vectors, shade, spread_normals
-from limo.geometry.views import photograph
-from limo.media.clipping import clipping
 from limo.predict import tokens
-from limo.predict.backbone import PATCH, Backbone
+from limo.predict.backbone import Backbone
+from limo.predict.evidence import Sightlines, look_along, sightlines
+from limo.predict.sight import RAYS, look_around, token_reach
+from limo.predict.viewpoint import Viewpoint
+from limo.train import faults
+from limo.train.examples import Example
 
 NORMALS = spread_normals(192)
-_FINE = Equirect(128, 64)
-_KEY_LEVEL = 3.0  # Radiance past this many times the panorama's mean is key light.
-_ASPECTS = (3 / 2, 3 / 2, 3 / 2, 16 / 9, 16 / 9, 4 / 3, 1.0, 2.39, 3 / 4, 9 / 16)
+_KEY_LEVEL = 3.0  # Radiance past this many times the map's mean is key light.
+_PINPOINT = 60.0  # Times white: brighter than any sky or window.
+_BY_TOKEN = {"features", "cues", "colour", "valid", "rays", "bounds", "geometry", "reach"}
+_BY_TOKEN |= {"shown", "blown", "lost", "pinpoint"}
 
 Batch = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A panorama made ready for many views."""
+class Shard:
+    """Pictures, and probes that name their picture under `view`. Tokens are padded."""
 
-    image: Tensor
-    ambient: Tensor  # On the fine grid, as is `key`.
-    key: Tensor
+    views: Batch
+    probes: Batch
 
     @classmethod
-    def of(cls, image: Tensor) -> "Source":
-        image = image * (4 * math.pi / flux(tone.grey(image)))
-        ambient = image * (_KEY_LEVEL / tone.grey(image).clamp_min(_KEY_LEVEL))
-        return cls(image, resize(ambient, _FINE.width), resize(image - ambient, _FINE.width))
-
-
-@dataclass(frozen=True)
-class View:
-    lens: Lens
-    turn: int  # The heading, in columns of the fine grid.
-    pitch: float = 0.0
-    roll: float = 0.0
-    mirrored: bool = False
-    faults: bool = False
-    soft: bool = False
-
-
-def random_views(count: int, random: np.random.Generator) -> list[View]:
-    """Views of one shape, so that they batch. Level cameras are the most common, as on set."""
-    aspect = float(random.choice(_ASPECTS))
-
-    def view() -> View:
-        narrow = random.random() < 0.08
-        fov = random.uniform(15, 40) if narrow else random.triangular(40, 62, 105)
-        span = math.tan(math.radians(fov) / 2) * min(aspect, 1)
-        pitches = [0, random.normal(-3, 10), random.uniform(-85, 50)]
-        rolls = [0, random.normal(0, 3), random.normal(0, 12)]
-        return View(
-            Lens(math.degrees(2 * math.atan(span)), aspect),
-            turn=int(random.integers(_FINE.width)),
-            pitch=float(random.choice(pitches, p=[0.35, 0.47, 0.18])),
-            roll=float(random.choice(rolls, p=[0.6, 0.3, 0.1])),
-            mirrored=random.random() < 0.5,
-            faults=random.random() < 0.7,
-            soft=not narrow and random.random() < 0.4,
+    def joined(cls, parts: list["Shard"]) -> "Shard":
+        views, probes = (
+            {name: torch.cat([batch[name] for batch in batches]) for name in batches[0]}
+            for batches in ([part.views for part in parts], [part.probes for part in parts])
         )
+        starts = np.cumsum([0] + [len(part.views["soft"]) for part in parts])
+        probes["view"] = torch.cat([p.probes["view"] + starts[i] for i, p in enumerate(parts)])
+        return cls(views, probes)
 
-    return [view() for _ in range(count)]
+    def row(self, probe: int) -> Batch:
+        return self.view(int(self.probes["view"][probe])) | {
+            name: value[probe] for name, value in self.probes.items()
+        }
+
+    def view(self, index: int) -> Batch:
+        return {name: value[index] for name, value in self.views.items()}
 
 
-def level_views(count: int) -> list[View]:
-    """The views that accuracy figures use."""
-    return [View(Lens(65, 1.5), index * _FINE.width // count) for index in range(count)]
-
-
-def make_batch(
-    pairs: list[tuple[Source, View]], backbone: Backbone, device: torch.device, seed: list[int]
-) -> Batch:
-    """Backbone features and targets, with tokens padded to `MOST_TOKENS`."""
-    random = np.random.default_rng(seed)
-    samples = [_sample(source, view, random) for source, view in pairs]
-    batch = {name: torch.stack([sample[name] for sample in samples]) for name in samples[0]}
+def make_shard(
+    examples: list[Example], backbone: Backbone, device: torch.device, random: np.random.Generator
+) -> Shard:
+    """The examples must be of one shape."""
+    views, probes = [], []
+    for index, example in enumerate(examples):
+        view, own = _sample(example, random)
+        views.append(view)
+        probes += [probe | {"view": torch.tensor(index)} for probe in own]
+    batch = stacked(views)
     read = tokens.tokenize(batch.pop("plate").to(device), backbone)
     batch |= {name: value.cpu() for name, value in vars(read).items()}
     batch["features"] = batch["features"].bfloat16()
-    padding = tokens.MOST_TOKENS - batch["valid"].shape[1]
-    for name in (*vars(read), "directions", "token_area", "shown", "blown", "lost"):
-        batch[name] = F.pad(batch[name].movedim(1, -1), (0, padding)).movedim(-1, 1).contiguous()
+    return Shard(_padded(batch), _padded(stacked(probes)))
+
+
+def stacked(rows: list[Batch]) -> Batch:
+    return {name: torch.stack([row[name] for row in rows]) for name in rows[0]}
+
+
+def _padded(batch: Batch) -> Batch:
+    for name in _BY_TOKEN & set(batch):
+        value = batch[name].movedim(1, -1)
+        padding = (0, tokens.MOST_TOKENS - value.shape[-1])
+        batch[name] = F.pad(value, padding).movedim(-1, 1).contiguous()
     return batch
 
 
-def _sample(source: Source, view: View, random: np.random.Generator) -> Batch:
-    rows, columns = tokens.token_grid(view.lens.aspect)
-    heading, side = view.turn * 360 / _FINE.width, -1 if view.mirrored else 1
-    aim = orientation(heading, view.pitch, side * view.roll)
-    scene = photograph(source.image, view.lens, aim, columns * PATCH, rows * PATCH)
-    ambient, key = (part.roll(view.turn, -1) for part in (source.ambient, source.key))
-    if view.mirrored:
-        scene, ambient, key = (part.flip(-1) for part in (scene, ambient, key))
-    gain = torch.ones(3, 1, 1)
-    if view.faults:
-        warmth, green = random.normal(0, [0.1, 0.03])
-        gain = torch.tensor([warmth, green, -warmth]).exp().float().view(3, 1, 1)
-    gain = gain * tone.auto_exposure(scene * gain)
+def _sample(example: Example, random: np.random.Generator) -> tuple[Batch, list[Batch]]:
+    gain = faults.white_balance(random) if example.faults else torch.ones(3, 1, 1)
+    gain = gain * tone.auto_exposure(example.scene * gain)
     # Targets stay at the standard exposure, so that every view weighs the same in the loss.
-    exposure = 2 ** random.normal(0, 0.8) if view.faults else 1.0
-    scene = scene * gain
-    plate = _record(scene * exposure, view, random)
+    exposure = 2 ** random.normal(0, 0.8) if example.faults else 1.0
+    scene = example.scene * gain
+    plate = faults.record(scene * exposure, random if example.faults else None)
     plate[:3] /= exposure
-    rotation = orientation(0, view.pitch, view.roll)
-    diagonal = view.lens.span / 2 * math.hypot(1, 1 / view.lens.aspect)
-    angles = [math.log(diagonal), math.radians(view.pitch), math.radians(view.roll)]
-    patches = Pinhole(columns, rows, view.lens)
-    return _unseen(ambient * gain, key * gain, view.lens, rotation) | {
-        "plate": tokens.soften(plate[None])[0] if view.soft else plate,
-        "soft": torch.tensor(view.soft),
-        "angles": torch.tensor(angles),
-        "forward": torch.from_numpy(-rotation[:, 2]).float(),
-        "directions": tokens.token_directions(view.lens, rotation),
-        "token_area": patches.solid_angles().flatten(),
+    lens, rotation = example.camera.lens, example.camera.rotation
+    diagonal = lens.span / 2 * math.hypot(1, 1 / lens.aspect)
+    lost, pinpoint = (
+        tokens.patch_means((scene - level / exposure).clamp_min(0)[None])[0]
+        for level in (1, _PINPOINT)
+    )
+    view = {
+        "plate": tokens.soften(plate[None])[0] if example.soft else plate,
+        "soft": torch.tensor(example.soft),
+        "angles": torch.tensor([math.log(diagonal), *map(math.radians, pitch_and_roll(rotation))]),
+        "rays": tokens.token_rays(lens, rotation).half(),
+        "bounds": example.bounds.movedim(0, 1).half(),
+        "height": torch.tensor(float(example.height)).log(),
         "shown": tokens.patch_means(plate[None, :3])[0],
         "blown": tokens.patch_means(plate[None, :3] * plate[3])[0],
-        "lost": tokens.patch_means((scene - 1 / exposure).clamp_min(0)[None])[0],
+        "lost": lost,
+        "pinpoint": pinpoint.sum(-1) / (lost.sum(-1) + 1e-6),
+    }
+    return view, [
+        _probe(plate, scene, example.nearness, Viewpoint(example.camera, place), truth * gain)
+        for place, truth in example.lights
+    ]
+
+
+def _probe(
+    plate: Tensor, scene: Tensor, nearness: Tensor | None, viewpoint: Viewpoint, truth: Tensor
+) -> Batch:
+    lens, lines = viewpoint.camera.lens, sightlines(viewpoint, nearness, RAYS)
+    sight = look_around(plate, nearness, viewpoint, lines)
+    shown, real = look_along(torch.cat([plate[:3], scene]), lines, lens.span).split(3)
+    rows, columns = tokens.token_grid(lens.aspect)
+    if lines.hit.any():
+        reach = token_reach(lines, rows, columns)
+    else:  # Counting rays would only add noise to what is known exactly.
+        reach = sight.geometry[:, :3] * Pinhole(columns, rows, lens).solid_angles().view(-1, 1)
+    diffuse, given = shade(light_vectors(torch.stack([truth, shown])), NORMALS[None])
+    targets = {"reach": reach, "diffuse": diffuse, "given": given, **_unseen(truth, real, lines)}
+    targets["forward"] = torch.from_numpy(-viewpoint.ball_rotation[:, 2]).float()
+    compact = {"geometry", "cells", "fills", "mirror", "reach", "given"}
+    return {
+        name: value.half() if name in compact else value
+        for name, value in (vars(sight) | targets).items()
     }
 
 
-def _record(linear: Tensor, view: View, random: np.random.Generator) -> Tensor:
-    """[4, H, W]: the plate as an 8-bit camera would record it, and where it clipped."""
-    encoded = tone.encode(linear)
-    if view.faults:
-        contrast, saturation, noise = random.uniform([-0.3, 0.8, -0.01], [0.6, 1.3, 0.012])
-        curve = encoded * encoded * (3 - 2 * encoded)
-        encoded = torch.lerp(encoded, curve, max(contrast, 0))
-        encoded = torch.lerp(tone.grey(encoded).expand_as(encoded), encoded, saturation)
-        grain = torch.from_numpy(random.standard_normal(encoded.shape, np.float32))
-        encoded = encoded + max(noise, 0) * grain * (encoded < 0.98)
-    codes = (encoded.clamp(0, 1) * 255).round().to(torch.uint8)
-    clipped = torch.from_numpy(clipping(codes.permute(1, 2, 0).contiguous().numpy()))
-    return torch.cat([tone.decode(codes / 255), clipped[None]])
-
-
-def _unseen(ambient: Tensor, key: Tensor, lens: Lens, rotation: Array) -> Batch:
-    """Targets for the directions that the camera does not see."""
-    directions, area = _FINE.pixel_directions().flatten(1), _FINE.solid_angles()
-    local = (torch.from_numpy(rotation.T).float() @ directions).view(3, *area.shape)
-    hidden = (inset(lens.project(local), lens.aspect) < 0).float()
-    energy = (tone.grey(key) * hidden * area).flatten() + 1e-12
-    coarse = F.avg_pool2d(energy.view(1, *area.shape), 4).flatten()
+def _unseen(truth: Tensor, real: Tensor, lines: Sightlines) -> Batch:
+    """Targets for the light that the picture, unclipped as `real`, does not account for."""
+    level = _KEY_LEVEL * flux(tone.grey(truth)) / (4 * math.pi) + 1e-9
+    ambient = truth * (level / tone.grey(truth).clamp_min(level))
+    explained = F.max_pool2d(tone.grey(real), 3, 1, 1) * 4 > tone.grey(truth)
+    key = (truth - ambient) * (1 - lines.seen + lines.parallax * ~explained)
+    directions = RAYS.pixel_directions().flatten(1)
+    energy = (tone.grey(key) * RAYS.solid_angles()).flatten() + 1e-12
+    coarse = F.avg_pool2d(energy.view(1, RAYS.height, -1), RAYS.width // CELLS.width).flatten()
     cells = CELLS.pixel_directions().flatten(1)
     # The strongest light is the 12-degree cap around the brightest pixel near the brightest cell.
     peak = directions[:, (energy * (cells[:, coarse.argmax()] @ directions > 0.98)).argmax()]
@@ -160,11 +153,9 @@ def _unseen(ambient: Tensor, key: Tensor, lens: Lens, rotation: Array) -> Batch:
     concentration = (directions @ strongest).norm() / strongest.sum()
     radius = (4 * (1 - concentration)).clamp_min(0.01**2).sqrt()
     return {
-        "hidden": resize(hidden, CELLS.width).flatten(),
         "ambient": resize(ambient, CELLS.width).flatten(1),
         "mirror": resize(tone.encode(ambient), CELLS.width).flatten(1),
         "key_place": coarse / coarse.sum(),
-        "key_flux": flux(key * hidden),
+        "key_flux": flux(key),
         "key_shape": torch.stack([strongest.sum() / energy.sum(), radius.log()]),
-        "diffuse": shade(light_vectors((ambient + key)[None]), NORMALS[None])[0],
     }

@@ -1,0 +1,103 @@
+"""What `limo estimate` writes beside the maps."""
+
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from limo import pictures, tone
+from limo.balls.folder import SphereWriter
+from limo.dataset.layers import write_channels
+from limo.geometry.equirect import resize
+from limo.media.stills import write_image
+from limo.predict.conditions import condition_maps
+from limo.predict.grounding import Grounding
+from limo.schemas import ShotFile, ShotFrame
+from limo.shot import MAIN
+from limo.spheres import Spheres
+
+_INPAINTED_SIDE = 960
+_CONFIDENCE_WIDTH = 256
+_SKY = 1e10  # As in Blender's depth pass.
+
+
+def with_confidence(
+    batches: Iterable[Spheres], wanted: Container[int], folder: Path
+) -> Iterator[Spheres]:
+    """Pass the spheres on, drawing which directions were seen (green) and clipped (red)."""
+    for spheres in batches:
+        if seen := spheres.seen:
+            shares = resize(torch.cat([seen.clipped, seen.weight], 1), _CONFIDENCE_WIDTH).cpu()
+            clipped, known = shares.clamp(0, 1).unbind(1)
+            images = torch.stack([clipped, (known - clipped).relu(), torch.zeros_like(known)], 1)
+            for number, image in zip(spheres.numbers, (images * 255).round().byte(), strict=True):
+                if number in wanted:
+                    write_image(_file(folder, "confidence", number, "png"), image.numpy())
+        yield spheres
+
+
+def with_saved_spheres(
+    batches: Iterable[Spheres], grounding: Grounding, numbers: list[int], probe: str, folder: Path
+) -> Iterator[Spheres]:
+    """Pass the spheres on, writing them as a SPHERES folder and set into the plate."""
+    writer = SphereWriter(folder / "spheres")
+    plates = grounding.shot.footage.plates(_INPAINTED_SIDE, numbers)
+    for spheres in batches:
+        writer.add(spheres)
+        for index, number in enumerate(spheres.numbers):
+            plate = torch.from_numpy(next(plates).pixels[:3])
+            viewpoint = grounding.viewpoint(grounding.indices[number], probe)
+            for material, brackets in spheres.materials.items():
+                crop, angle = brackets.images[index, 0].cpu(), brackets.ball.angle
+                image = pictures.set_into_plate(plate, crop, angle, viewpoint)
+                path = folder / "inpainted" / f"{material}.{number:04d}.png"
+                write_image(path, tone.to_bytes(image).numpy())
+        yield spheres
+    writer.finish()
+
+
+def with_conditions(
+    batches: Iterable[Spheres], grounding: Grounding, probe: str, folder: Path
+) -> Iterator[Spheres]:
+    """Pass the spheres on, writing the paper's condition maps as the layers of one file."""
+    for spheres in batches:
+        angle = next(iter(spheres.materials.values())).ball.angle
+        for number in spheres.numbers:
+            index = grounding.indices[number]
+            image = torch.from_numpy(grounding.survey.plate(index).pixels[:3])
+            viewpoint = grounding.viewpoint(index, probe)
+            maps = vars(condition_maps(image, grounding.nearness(index), viewpoint, angle))
+            letters = {name: "XYZ"[-len(value) :] for name, value in maps.items()} | {
+                "image": "RGB"
+            }
+            names = [f"{name}.{letter}" for name in maps for letter in letters[name]]
+            planes = torch.cat(list(maps.values())).numpy()
+            write_channels(_file(folder, "conditions", number), planes, names, half=False)
+        yield spheres
+
+
+def write_depth(grounding: Grounding, number: int, folder: Path) -> None:
+    depth = 1 / grounding.nearness(grounding.indices[number]).clamp_min(1 / _SKY)
+    write_channels(_file(folder, "depth", number), depth.numpy(), ["Z"], half=False)
+
+
+def as_shot_file(grounding: Grounding) -> ShotFile:
+    def entry(number: int, index: int) -> ShotFrame:
+        camera, matrix = grounding.cameras[index], np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = camera.rotation, camera.position
+        places = {p: tuple(grounding.viewpoint(index, p).probe) for p in grounding.shot.probes}
+        return ShotFrame(
+            frame=number,
+            camera_to_world=matrix.tolist(),
+            fov=camera.lens.fov,
+            shift=camera.lens.shift,
+            probe=places.pop(MAIN),
+            probes=places,
+        )
+
+    return ShotFile(version=1, frames=[entry(*item) for item in grounding.indices.items()])
+
+
+def _file(folder: Path, name: str, number: int, suffix: str = "exr") -> Path:
+    return folder / name / f"{name}.{number:04d}.{suffix}"

@@ -1,0 +1,16 @@
+"""From `--predictor` and `--checkpoint` to the models that a run needs."""
+
+import torch
+
+from limo.options import EstimateOptions
+from limo.predict.builtin import BuiltinPredictor
+from limo.predict.interface import Predictor
+from limo.predict.model import Model
+from limo.progress import Progress
+
+
+def load_predictor(
+    options: EstimateOptions, device: torch.device, progress: Progress
+) -> tuple[Model, Predictor]:
+    """The model finds cameras and depth for every predictor."""
+    return Model(device, options.checkpoint), BuiltinPredictor()

@@ -1,0 +1,48 @@
+"""Putting a sun back inside the white patch that it burnt into the picture."""
+
+import math
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from limo.geometry.camera import Lens
+
+_RADIUS = math.radians(0.35)
+_MOST_PATCHES = 6
+
+
+def sharpened(plate: Tensor, boost: Tensor, pinpoint: Tensor, lens: Lens) -> Tensor:
+    """A [3, H, W] `boost` for a [4, H, W] plate, with the light of each point source in one spot.
+
+    `pinpoint` [H, W] is the share of the lost light that such sources give. Spread over its
+    patch, a sun would cast no shadow to speak of.
+    """
+    burnt = (plate[3] > 0.5).numpy().astype(np.uint8)
+    count, labels = cv2.connectedComponents(burnt)
+    if count == 1:
+        return boost
+    blown = plate[:3] * plate[3]
+    lost = (blown * boost).sum(0)
+    whole, sharp = (
+        np.bincount(labels.ravel(), w.flatten().numpy()) for w in (lost, lost * pinpoint)
+    )
+    sharp[0] = 0
+    # Glare is round, so its source lies deep inside the patch.
+    depth = torch.from_numpy(cv2.distanceTransform(burnt, cv2.DIST_L2, 5)).clamp_max(len(burnt))
+    rows, columns = torch.meshgrid(*map(torch.arange, burnt.shape), indexing="ij")
+    radius = max(_RADIUS * burnt.shape[1] / lens.span, 0.7)
+    for label in np.argsort(-sharp)[:_MOST_PATCHES]:
+        if sharp[label] <= max(0.4 * whole[label], 0.05 * sharp.max()):
+            continue
+        inside = torch.from_numpy(labels == label)
+        score = lost * pinpoint * inside * depth**2
+        weight = (score / score.max()) ** 2
+        row, column = ((axis * weight).sum() / weight.sum() for axis in (rows, columns))
+        gaps = ((rows - row).square() + (columns - column).square()).masked_fill(~inside, math.inf)
+        spot = ((gaps.min() - gaps) / (2 * radius**2)).exp()
+        moved = boost * pinpoint * inside
+        power = (blown * moved).sum((1, 2)) / (blown * spot).sum((1, 2))
+        boost = boost - moved + power[:, None, None] * spot
+    return boost
