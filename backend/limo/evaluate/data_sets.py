@@ -117,6 +117,8 @@ def throughput(blender: Blender, recipe: Recipe) -> dict[str, float]:
         "plain samples per CPU hour": 3600 / (plain["plate"] + balls),
         "LiMo's samples per CPU hour": 3600 / each,
         "ratio, without remixing": (plain["plate"] + balls) / each,
+        # The balls' times are extrapolated, often far. This bound needs none of them.
+        "ratio, if plain's balls were free": plain["plate"] / each,
         "ratio, one remix per light": (plain["plate"] + balls) / min(remixed, each),
         "ratio, if plain shared its plates": (plain["plate"] * len(views) / count + balls) / each,
     }
