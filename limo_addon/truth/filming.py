@@ -11,7 +11,7 @@ from mathutils import Matrix
 from ..compat.render import shader_tree
 from ..scene.light_groups import rendered_objects, used_nodes
 from ..scene.rendering import Passes, prepare_render, render_to
-from ..scene.restoring import Changes
+from ..scene.restoring import Changes, forget_renders
 from .clips import Plan
 from .maps import find_suns, render_maps
 from .placing import RADIUS, Pose
@@ -40,6 +40,7 @@ def film(
         with Changes() as changes:
             if turn:
                 _turn_daylight(scene, changes, turn)
+                forget_renders(scene)  # The plates must turn with the maps.
             for key, pose in poses[turn].items():
                 files[turn, key] = f"plate-{len(files)}.exr"
                 render_plate(scene, pose, plate, folder / files[turn, key])
