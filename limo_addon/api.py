@@ -1,6 +1,8 @@
 """What scripts call. Each button is a thin shell over a function here.
 
-Paths may start with `//`. Bad input raises `LimoError`, and leaves the scene as it was.
+Long work has two forms: `name_job` is a generator (see `jobs`), and `name` runs it to its end, with
+`report=` a function that hears of progress. Paths may start with `//`. Bad input raises
+`LimoError`, and leaves the scene as it was.
 """
 
 import sys
@@ -11,62 +13,58 @@ from typing import Any
 import bpy
 
 from . import BackendError, LimoError, environment, preferences
-from .footage import ShotOptions, run_on_footage
-from .jobs import Job, Status, finish
+from .delivering import draw_preview_job, export_lighting_job, make_review_job
+from .estimating import EstimateOptions, estimate_job, quick_look_job
+from .footage import FootageOptions, ShotOptions, Staged, run_on_footage
+from .jobs import Job, Status, blocking, finish
+from .key_lighting import adjust_lighting, extract_key_lights_job, merge_key_lights
+from .picking import place_probe_job, set_sun_job
+from .rendered import RenderedLighting, render_and_estimate_job
 from .scene.lighting import Lighting, light_scene
 from .scene.marks import add_mark
 from .scene.paths import resolve
+from .shot.setting_up import Shot, render_shot, set_up_shot_job
 
 __all__ = [
     "BackendError",
+    "EstimateOptions",
+    "FootageOptions",
     "Lighting",
     "LimoError",
+    "RenderedLighting",
+    "Shot",
     "ShotOptions",
     "add_ball_mark",
+    "adjust_lighting",
+    "draw_preview",
+    "draw_preview_job",
     "estimate",
     "estimate_job",
+    "export_lighting",
+    "export_lighting_job",
+    "extract_key_lights",
+    "extract_key_lights_job",
     "import_hdris",
+    "make_review",
+    "make_review_job",
     "measure_balls",
     "measure_balls_job",
+    "merge_key_lights",
+    "place_probe",
+    "place_probe_job",
+    "quick_look",
+    "quick_look_job",
+    "render_and_estimate",
+    "render_and_estimate_job",
+    "render_shot",
     "resolve",
+    "set_sun",
+    "set_sun_job",
     "set_up_backend",
     "set_up_backend_job",
+    "set_up_shot",
+    "set_up_shot_job",
 ]
-
-
-def estimate(
-    footage: str | Path,
-    directory: str | Path | None = None,
-    *,
-    report: Callable[[Status], None] | None = None,
-    **options: Any,
-) -> Lighting:
-    """Estimate the footage's light and make it the scene's world. See `estimate_job`."""
-    return finish(estimate_job(footage, directory, **options), report)
-
-
-def estimate_job(
-    footage: str | Path,
-    directory: str | Path | None = None,
-    *,
-    probe: bpy.types.Object | None = None,
-    depth: str | Path | None = None,
-    **options: Any,
-) -> Job[Lighting]:
-    """`options` are those of `ShotOptions`."""
-    arguments = [f"--depth={resolve(depth)}"] if depth else []
-    return run_on_footage("estimate", footage, directory, ShotOptions(**options), arguments, probe)
-
-
-def measure_balls(
-    footage: str | Path,
-    directory: str | Path | None = None,
-    *,
-    report: Callable[[Status], None] | None = None,
-    **options: Any,
-) -> Lighting:
-    """Make the light that filmed chrome and grey balls show the world. See `measure_balls_job`."""
-    return finish(measure_balls_job(footage, directory, **options), report)
 
 
 def measure_balls_job(
@@ -87,9 +85,8 @@ def measure_balls_job(
     arguments = [f"--reflectance={reflectance:g}", f"--albedo={albedo:g}"]
     arguments += [f"--{name}={ball}" for name, ball in balls.items() if isinstance(ball, str)]
     marks = {name: ball for name, ball in balls.items() if not isinstance(ball, str)}
-    return run_on_footage(
-        "balls", footage, directory, ShotOptions(**options), arguments, marks=marks
-    )
+    chosen, staged = ShotOptions(**options), Staged(marks=marks)
+    return run_on_footage("balls", footage, directory, chosen, arguments, staged)
 
 
 def add_ball_mark(name: str, *, scene: bpy.types.Scene | None = None) -> bpy.types.Object:
@@ -123,3 +120,16 @@ def set_up_backend_job() -> Job[Path]:
         return (yield from environment.set_up_backend(folder, Path(sys.executable)))
     finally:
         preferences.environment_is_ready.cache_clear()
+
+
+draw_preview = blocking(draw_preview_job)
+estimate = blocking(estimate_job)
+export_lighting = blocking(export_lighting_job)
+extract_key_lights = blocking(extract_key_lights_job)
+make_review = blocking(make_review_job)
+measure_balls = blocking(measure_balls_job)
+place_probe = blocking(place_probe_job)
+quick_look = blocking(quick_look_job)
+render_and_estimate = blocking(render_and_estimate_job)
+set_sun = blocking(set_sun_job)
+set_up_shot = blocking(set_up_shot_job)

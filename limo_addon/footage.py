@@ -1,33 +1,90 @@
 """Running one of the backend's commands on footage, through the scene's camera."""
 
+import hashlib
 import json
 import re
 import tempfile
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 from . import LimoError, preferences
 from .jobs import Job
 from .scene import cameras
-from .scene.lighting import Lighting, light_scene
+from .scene.lighting import WARNINGS, Lighting, light_scene
 from .scene.marks import circle_of
-from .scene.paths import resolve
+from .scene.paths import new_folder, project_folder, resolve
+from .scene.proxies import render_proxy_depth
+
+SOLVED = "limo_camera_solved"  # On a world whose maps came with a camera of their own.
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShotOptions:
-    """As in the panel's Options."""
+class FootageOptions:
+    """How to read the footage, as in the panel's Options."""
 
     scene: bpy.types.Scene | None = None  # Else the current one.
     time: str = "animated"
-    solver: str = "fast"
     sequence: bool = True
     frame_offset: int = 0
     colorspace: str | None = None
+
+    @property
+    def arguments(self) -> list[str]:
+        space = [f"--colorspace={self.colorspace}"] if self.colorspace else []
+        return [f"--time={self.time}", *["--sequence"] * self.sequence, *space]
+
+    def offset(self, first_file: Path, first_number: int) -> int:
+        """Scene frame less footage frame."""
+        timed = cameras.clip_offset(first_file, first_number)
+        return self.frame_offset if timed is None else timed
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShotOptions(FootageOptions):
+    solver: str = "fast"
     save_spheres: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Staged:
+    """What of the scene a command is told about."""
+
+    camera: bool = True  # If the scene has one.
+    probe: bpy.types.Object | None = None
+    own_probes: Sequence[bpy.types.Object] = ()
+    proxy: bpy.types.Collection | None = None
+    marks: dict[str, bpy.types.Object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Opened:
+    name: str
+    numbers: list[int]
+    aspect: float
+    offset: int
+
+
+def open_footage(source: Path, options: FootageOptions, *extra: str) -> Job[Opened]:
+    reading = [f"--time={options.time}", *["--sequence"] * options.sequence, *extra]
+    (about,) = yield from preferences.find_backend().run(
+        "Opening the footage", "info", source, *reading
+    )
+    offset = options.offset(Path(about["first"]), about["frames"][0])
+    return Opened(_shot_name(source), about["frames"], about["aspect"], offset)
+
+
+def conform_plate(source: Path, options: FootageOptions, *extra: str) -> Job[dict[str, Any]]:
+    """The backend's description of a plate that Blender can show. A conversion is kept."""
+    key = hashlib.sha256(repr((source, options.arguments)).encode()).hexdigest()[:6]
+    folder = project_folder(source) / f"{_shot_name(source)}_plate_{key}"
+    events = yield from preferences.find_backend().run(
+        "Opening the plate", "plate", source, f"--output={folder}", *options.arguments, *extra
+    )
+    return events[-1]
 
 
 def run_on_footage(
@@ -36,50 +93,91 @@ def run_on_footage(
     directory: str | Path | None,
     options: ShotOptions,
     arguments: list[str],
-    probe: bpy.types.Object | None = None,
-    marks: dict[str, bpy.types.Object] | None = None,
+    staged: Staged,
+    on_set: Callable[[Path], Job[tuple[Path, list[str]]]] | None = None,
+    name: str | None = None,
 ) -> Job[Lighting]:
-    """The maps are in the scene's world space, through its camera if it has one."""
+    """The maps are in the scene's world space, through its camera if it has one.
+
+    `on_set` makes the maps to use, and any warnings, from each folder of the command's own.
+    """
     scene = options.scene or bpy.context.scene
-    if (probe or marks) and not scene.camera:
+    tracked = bool(staged.camera and scene.camera)
+    if (staged.probe or staged.own_probes or staged.proxy or staged.marks) and not tracked:
         raise LimoError("The scene needs a camera, to place its objects in the footage")
     find_scene = cameras.keep_track(scene, "scenes")
-    find_probe = cameras.keep_track(probe, "objects") if probe else lambda: None
-    find_marks = {name: cameras.keep_track(mark, "objects") for name, mark in (marks or {}).items()}
+    find_probe = cameras.keep_track(staged.probe, "objects") if staged.probe else lambda: None
+    find_proxy = staged.proxy and cameras.keep_track(staged.proxy, "collections")
+    find_marks = {ball: cameras.keep_track(mark, "objects") for ball, mark in staged.marks.items()}
+    find_others = {
+        key: cameras.keep_track(thing, "objects") for key, thing in _by_folder(staged.own_probes)
+    }
     backend, source = preferences.find_backend(), resolve(footage)
-    reading = [str(source), f"--time={options.time}", *["--sequence"] * options.sequence]
-    brackets = ["--brackets"] * (command == "balls")
-    (about,) = yield from backend.run("Opening the footage", "info", *reading, *brackets)
-    numbers, aspect = about["frames"], about["aspect"]
-    timed = cameras.clip_offset(Path(about["first"]), numbers[0])
-    offset = options.frame_offset if timed is None else timed
+    shot = yield from open_footage(source, options, *["--brackets"] * (command == "balls"))
+    numbers, aspect, offset = shot.numbers, shot.aspect, shot.offset
 
-    name = _shot_name(source)
-    folder = resolve(directory) if directory else _new_folder(source, name)
-    arguments = [*reading, *arguments, f"--output={folder}", f"--solver={options.solver}"]
+    name = name or shot.name
+    folder = (
+        resolve(directory) if directory else _unfinished(source, name) or new_folder(source, name)
+    )
+    arguments = [*options.arguments, *arguments, f"--output={folder}", f"--solver={options.solver}"]
     arguments += ["--progress=json", *["--save-spheres"] * options.save_spheres]
-    if options.colorspace:
-        arguments.append(f"--colorspace={options.colorspace}")
     for ball, find_mark in find_marks.items():
         frame = numbers[0] + offset if numbers[1:] else None
         arguments.append(f"--{ball}={circle_of(find_scene(), find_mark(), frame, aspect)}")
     with tempfile.TemporaryDirectory() as scratch:
-        if find_scene().camera:
-            shot = yield from cameras.export_shot(find_scene, find_probe, numbers, offset, aspect)
+        if tracked:
+            document = yield from cameras.export_shot(
+                find_scene, find_probe, numbers, offset, aspect, find_others
+            )
             shot_file = Path(scratch) / "shot.json"
-            shot_file.write_text(json.dumps(shot), encoding="utf-8")
+            shot_file.write_text(json.dumps(document), encoding="utf-8")
             arguments.append(f"--shot={shot_file}")
-        events = yield from backend.run("Starting", command, *arguments)
-    lighting = light_scene(find_scene(), folder, name, offset)
-    lighting.warnings += [event["warning"] for event in events if "warning" in event]
+        if find_proxy:
+            passes = Path(scratch) / "proxy"
+            yield from render_proxy_depth(find_scene, find_proxy, numbers, offset, aspect, passes)
+            arguments.append(f"--proxy={passes}")
+        events = yield from backend.run("Starting", command, source, *arguments)
+    warnings = [event["warning"] for event in events if "warning" in event]
+    if 2 * len(numbers) < numbers[-1] - numbers[0]:
+        warnings.append(
+            f"{source.name} was taken as one of {len(numbers)} frames, from {numbers[0]} to "
+            f"{numbers[-1]}. For a photo on its own, turn off Whole Sequence in Options"
+        )
+    folders = [folder, *(folder / "probes" / key for key in find_others)]
+    for index in range(len(folders) if on_set else 0):
+        assert on_set
+        folders[index], more = yield from on_set(folders[index])
+        warnings += more
+    probes = {find(): own for find, own in zip(find_others.values(), folders[1:], strict=True)}
+    lighting = light_scene(find_scene(), folders[0], name, offset, probes)
+    lighting.world[SOLVED], lighting.world[WARNINGS] = not tracked, "\n".join(warnings)
+    lighting.warnings += warnings
     return lighting
+
+
+def _by_folder(objects: Sequence[bpy.types.Object]) -> list[tuple[str, bpy.types.Object]]:
+    """Each with a name that does for a folder, and that no other has in any case."""
+    named: dict[str, tuple[str, bpy.types.Object]] = {}
+    for thing in dict.fromkeys(objects):
+        if "," in thing.name:  # Blender's Cryptomatte node would take it for two names.
+            raise LimoError(
+                f"{thing.name}: an object with its own probe needs a name with no comma"
+            )
+        key = bpy.path.clean_name(thing.name)
+        while key.lower() in named:
+            key += "_"
+        named[key.lower()] = key, thing
+    return list(named.values())
 
 
 def _shot_name(footage: Path) -> str:
     return re.sub(r"[._ -]*(#+|(?<=[.])\d+)$", "", footage.stem) or footage.parent.name
 
 
-def _new_folder(footage: Path, name: str) -> Path:
-    """A folder per run, so that undo and saved versions of the scene keep their own maps."""
-    parent = Path(bpy.data.filepath or footage).parent / "limo"
-    return next(path for n in count(1) if not (path := parent / f"{name}_v{n:03d}").exists())
+def _unfinished(footage: Path, name: str) -> Path | None:
+    """The last run's folder, if it was stopped. No world uses it, and the next run resumes it."""
+    following = new_folder(footage, name)
+    last = following.with_name(f"{name}_v{int(following.name.rpartition('_v')[2]) - 1:03d}")
+    sidecar = last / "limo.json"
+    return last if sidecar.exists() and not json.loads(sidecar.read_bytes())["complete"] else None

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import wraps
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
@@ -39,3 +40,15 @@ def finish(job: Job[Result], report: Callable[[Status], None] | None = None) -> 
                 report(shown := status)
             if status.idle:
                 time.sleep(0.005)
+
+
+def blocking(start: Callable[..., Job[Result]]) -> Callable[..., Result]:
+    """A function that runs the job to its end. It also takes `report`, as `finish` does."""
+
+    @wraps(start)
+    def run(
+        *arguments: Any, report: Callable[[Status], None] | None = None, **options: Any
+    ) -> Result:
+        return finish(start(*arguments, **options), report)
+
+    return run

@@ -25,6 +25,17 @@ def own_interpreter() -> Path | None:
     return Path(chosen).expanduser() if chosen else None
 
 
+def checkpoint(predictor: str) -> str:
+    """The preference for a predictor's weights, which may be empty."""
+    addon = bpy.context.preferences.addons.get(EXTENSION)
+    return getattr(addon.preferences, predictor.replace("-", "_"), "") if addon else ""
+
+
+def _weights(name: str) -> object:
+    description = "The checkpoint that this predictor uses, unless a scene names its own"
+    return bpy.props.StringProperty(name=name, description=description, subtype="FILE_PATH")
+
+
 @cache
 def environment_is_ready() -> bool:
     """Cached, because panels ask on every redraw."""
@@ -54,6 +65,9 @@ class LimoPreferences(bpy.types.AddonPreferences):
         description="An interpreter that has LiMo's libraries. Leave empty to use a private one",
         subtype="FILE_PATH",
     )
+    builtin: _weights("Built-In Checkpoint")
+    limo_image: _weights("LiMo Image Checkpoint")
+    limo_video: _weights("LiMo Video Checkpoint")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
@@ -65,4 +79,5 @@ class LimoPreferences(bpy.types.AddonPreferences):
             layout.label(text="Set-up downloads torch and a model, once", icon="INFO")
         if not draw_running_job(layout):
             draw_set_up(layout)
-        layout.prop(self, "python")
+        for name in ("python", "builtin", "limo_image", "limo_video"):
+            layout.prop(self, name)

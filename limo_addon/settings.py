@@ -6,6 +6,7 @@ Saved files hold these names and the enums' numbers: changing one needs a migrat
 import bpy
 from bpy.props import (
     BoolProperty,
+    CollectionProperty,
     EnumProperty,
     FloatProperty,
     IntProperty,
@@ -14,6 +15,8 @@ from bpy.props import (
 )
 
 from .compat import path_options
+from .export_settings import LimoExportSettings
+from .shot.edits import find_part, is_untouched_startup
 
 
 def _ball_choice(name: str) -> object:
@@ -30,6 +33,27 @@ def _ball_mark() -> object:
     return PointerProperty(name="Mark", description=description, type=bpy.types.Object)
 
 
+def _footage_chosen(settings: "LimoSettings", context: bpy.types.Context) -> None:
+    """Neither the default file's camera nor one found in other footage matches new footage."""
+    camera = settings.id_data.camera
+    if is_untouched_startup(camera) or (camera and camera == find_part(settings.id_data, "Camera")):
+        settings.solve_camera = True
+
+
+def _file(name: str, description: str) -> object:
+    return StringProperty(
+        name=name, description=description, subtype="FILE_PATH", options=path_options()
+    )
+
+
+def _switch(name: str, description: str) -> object:
+    return BoolProperty(name=name, description=description, options=set())
+
+
+class LimoOwnProbe(bpy.types.PropertyGroup):
+    object: PointerProperty(name="Object", type=bpy.types.Object)
+
+
 class LimoSettings(bpy.types.PropertyGroup):
     # A file that stores no version has this one, so the default must never change.
     version: IntProperty(default=1, options={"HIDDEN"})
@@ -38,19 +62,75 @@ class LimoSettings(bpy.types.PropertyGroup):
         description="A photo, a movie, or any frame of a numbered sequence",
         subtype="FILE_PATH",
         options=path_options(),
+        update=_footage_chosen,
+    )
+    solve_camera: _switch(
+        "From Footage", "Find the camera from the footage, in place of the scene's own"
     )
     probe: PointerProperty(
         name="Probe",
         description="The object at which the light is measured. Empty means at the camera",
         type=bpy.types.Object,
     )
-    depth: StringProperty(
-        name="Depth",
-        description="An EXR depth pass in the scene's units. Without one, the surroundings count "
-        "as far away, and the light is the same wherever the probe is",
-        subtype="FILE_PATH",
-        options=path_options(),
+    own_probes: CollectionProperty(type=LimoOwnProbe)
+    depth: _file("Depth Pass", "An EXR depth pass in the scene's units. Empty means estimated")
+    proxy: PointerProperty(
+        name="Proxy",
+        description="Rough geometry of the set, which may be hidden. Its depth is used where it "
+        "has any, and sets the scale of the rest",
+        type=bpy.types.Collection,
     )
+    depth_model: StringProperty(
+        name="Depth Model",
+        description="A Hugging Face name or a folder, such as "
+        "depth-anything/Depth-Anything-V2-Small-hf. Empty means the built-in one",
+    )
+    predictor: EnumProperty(
+        name="Predictor",
+        items=[
+            ("BUILTIN", "Built-In", "Small and fast, on any CPU", 0),
+            (
+                "LIMO_IMAGE",
+                "LiMo Image",
+                "The paper's diffusion model for stills, on a large GPU",
+                1,
+            ),
+            (
+                "LIMO_VIDEO",
+                "LiMo Video",
+                "The paper's diffusion model for clips, on a large GPU",
+                2,
+            ),
+        ],
+        options=set(),
+    )
+    checkpoint: _file("Checkpoint", "The predictor's weights. Empty means as in the preferences")
+    on_set: _file(
+        "On-Set HDRI", "An HDRI from the set, to be lined up with the plate and follow it"
+    )
+    set_heading: _switch("Set Heading", "Turn the on-set HDRI by hand, in place of matching it")
+    heading: FloatProperty(name="Heading", description="About +Z", subtype="ANGLE", options=set())
+    key_count: IntProperty(
+        name="At Most", description="Key lights at once", default=4, min=1, max=12, options=set()
+    )
+    catcher: EnumProperty(
+        name="Shadows On",
+        items=[
+            ("GROUND", "Ground Plane", "Level ground at z = 0, which you can move", 0),
+            ("DEPTH", "Plate's Depth", "The surfaces of the current frame. They also hide CG", 1),
+            ("NONE", "Nothing", "No shadow catcher, or one of your own", 2),
+        ],
+        options=set(),
+    )
+    add_balls: _switch("Chrome and Grey Balls", "Add CG balls, to judge the light by")
+    view_on_cg: _switch(
+        "View Transform on CG",
+        "Show the CG, but not the plate, through the view transform that the scene had. "
+        "Off, the CG matches the plate's own colors",
+    )
+    export: PointerProperty(type=LimoExportSettings)
+    render_all: _switch("Whole Frame Range", "Render every frame, and not only the current one")
+    compare: _switch("Compare with Bake", "Also bake the true probe, and report the error")
     directory: StringProperty(
         name="Output",
         description="The folder for the HDRIs. Empty means a new one for each run, in limo/ beside "

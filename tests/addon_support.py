@@ -8,6 +8,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from mathutils import Vector
 
 ROOT = Path(__file__).resolve().parents[1]
 EXTENSION = "bl_ext.user_default.limo"
@@ -85,3 +86,50 @@ def render(frame, folder, size=(48, 32), samples=1):
     scene.render.filepath = str(folder / "render.exr")
     bpy.ops.render.render(write_still=True)
     return read_image(folder / "render.exr")
+
+
+def write_maps(folder, levels, name="hdri.{:04d}.exr"):
+    for number, level in levels.items():
+        write_image(folder / name.format(number), np.full((8, 16, 3), level))
+
+
+SUN = Vector((-0.5, 0.6, 0.6)).normalized()
+
+
+def sunny(sun=SUN, power=3.0, sky=0.2, width=256):
+    """A map with a bluish sky, darker ground and a sun of this irradiance, in Blender's layout."""
+    polar, azimuth = np.meshgrid(
+        (np.arange(width // 2) + 0.5) * 2 * np.pi / width,
+        (0.5 - (np.arange(width) + 0.5) / width) * 2 * np.pi,
+        indexing="ij",
+    )
+    ring = np.sin(polar)
+    cosine = np.dstack([ring * np.cos(azimuth), ring * np.sin(azimuth), np.cos(polar)]) @ sun[:]
+    disc = np.exp((cosine - 1) / math.radians(0.7) ** 2)
+    disc /= (disc * ring).sum() * (2 * np.pi / width) ** 2
+    around = np.where(polar[..., None] < np.pi / 2, (0.8, 1, 1.4), (1, 0.8, 0.5))
+    return sky * around + power * disc[..., None] * (1, 0.9, 0.7)
+
+
+def add_ball(location, radius=1.0, grey=1.0):
+    """Lambertian."""
+    bpy.ops.mesh.primitive_uv_sphere_add(
+        segments=64, ring_count=32, radius=radius, location=location
+    )
+    bpy.ops.object.shade_smooth()
+    material = bpy.data.materials.new("Matte")
+    material.use_nodes = True
+    tree = material.node_tree
+    matte = tree.nodes.new("ShaderNodeBsdfDiffuse")
+    matte.inputs["Color"].default_value = (grey, grey, grey, 1)
+    tree.links.new(matte.outputs[0], tree.nodes["Material Output"].inputs[0])
+    bpy.context.object.data.materials.append(material)
+    return bpy.context.object
+
+
+def look_at(location, target, lens=35):
+    bpy.ops.object.camera_add(location=location)
+    camera = bpy.context.scene.camera = bpy.context.object
+    camera.rotation_euler = (Vector(location) - Vector(target)).to_track_quat("Z", "Y").to_euler()
+    camera.data.lens = lens
+    return camera

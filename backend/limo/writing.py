@@ -19,8 +19,8 @@ from limo.results import map_name
 from limo.schemas import Sidecar
 from limo.threads import mapped
 
-# The passes count among the files.
-_UNDECISIVE = ("frames", "device", "depth", "proxy")
+# Of these, the paths count among the files.
+_UNDECISIVE = ("frames", "device", "depth", "proxy", "lights", "look")
 
 
 def previewed(numbers: list[int]) -> list[int]:

@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import bpy
@@ -7,6 +8,28 @@ from .. import LimoError, api
 from ..compat import path_options
 from ..jobs import Job
 from .running import JobOperator
+
+
+def reading(scene: bpy.types.Scene) -> dict[str, Any]:
+    """The panel's settings, as `api.FootageOptions`."""
+    settings = scene.limo
+    return {
+        "scene": scene,
+        "time": settings.time.lower(),
+        "sequence": settings.sequence,
+        "frame_offset": settings.frame_offset,
+        "colorspace": settings.colorspace or None,
+    }
+
+
+def predicting(scene: bpy.types.Scene) -> dict[str, Any]:
+    settings = scene.limo
+    return {
+        "probe": settings.probe,
+        "own_probes": [entry.object for entry in settings.own_probes if entry.object],
+        "predictor": settings.predictor.lower().replace("_", "-"),
+        "checkpoint": settings.checkpoint or None,
+    }
 
 
 class FootageOperator(JobOperator):
@@ -24,16 +47,28 @@ class FootageOperator(JobOperator):
         return {
             "footage": self.filepath or settings.footage,
             "directory": self.directory or settings.directory or None,
-            "scene": scene,
-            "time": settings.time.lower(),
             "solver": settings.solver.lower(),
-            "sequence": settings.sequence,
-            "frame_offset": settings.frame_offset,
-            "colorspace": settings.colorspace or None,
             "save_spheres": settings.save_spheres,
+            **reading(scene),
+        }
+
+    def estimate_arguments(self, scene: bpy.types.Scene) -> dict[str, Any]:
+        settings = scene.limo
+        return {
+            "solve_camera": settings.solve_camera,
+            "depth": settings.depth,
+            "proxy": settings.proxy,
+            "depth_model": settings.depth_model,
+            "on_set": settings.on_set,
+            "on_set_heading": math.degrees(settings.heading) if settings.set_heading else None,
+            **predicting(scene),
+            **self.arguments(scene),
         }
 
     def conclude(self, result: api.Lighting) -> None:
+        if self.filepath:  # So that Set Up Shot takes this plate. The camera is as it was.
+            settings = bpy.context.scene.limo
+            settings.footage, settings.solve_camera = self.filepath, settings.solve_camera
         report_lighting(self, result)
 
 
@@ -44,10 +79,20 @@ class LIMO_OT_estimate(FootageOperator, bpy.types.Operator):
     bl_label = "Estimate Lighting"
 
     def start(self, context: bpy.types.Context) -> Job[api.Lighting]:
-        scene = context.scene
-        return api.estimate_job(
-            probe=scene.limo.probe, depth=scene.limo.depth, **self.arguments(scene)
-        )
+        return api.estimate_job(**self.estimate_arguments(context.scene))
+
+
+class LIMO_OT_quick_look(FootageOperator, bpy.types.Operator):
+    """Light the scene from the current frame alone, to try a probe or a setting"""
+
+    bl_idname = "limo.quick_look"
+    bl_label = "Quick Look"
+
+    def start(self, context: bpy.types.Context) -> Job[api.Lighting]:
+        # Not into the Output folder, where it would replace the whole shot's result.
+        arguments = self.estimate_arguments(context.scene)
+        arguments["directory"] = self.directory or None
+        return api.quick_look_job(**arguments)
 
 
 def report_lighting(operator: bpy.types.Operator, lighting: api.Lighting) -> None:

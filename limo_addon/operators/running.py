@@ -51,6 +51,11 @@ class JobOperator:
         return {"FINISHED"}
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if "RUNNING_MODAL" in (outcome := self.begin(context)):
+            context.window_manager.modal_handler_add(self)
+        return outcome
+
+    def begin(self, context: bpy.types.Context) -> set[str]:
         global current
         try:
             current = self._running = Running(self.start(context), Status("Starting"))
@@ -58,7 +63,6 @@ class JobOperator:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         self._timer = context.window_manager.event_timer_add(0.05, window=context.window)
-        context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
@@ -80,7 +84,7 @@ class JobOperator:
         else:
             if status != self._running.status:
                 self._running.status = status
-                _redraw(context)
+                redraw(context)
         finally:
             if outcome != "PASS_THROUGH":
                 self.cancel(context)
@@ -91,7 +95,7 @@ class JobOperator:
         context.window_manager.event_timer_remove(self._timer)
         if current is self._running:
             stop()
-        _redraw(context)
+        redraw(context)
 
 
 class LIMO_OT_cancel(bpy.types.Operator):
@@ -109,7 +113,7 @@ class LIMO_OT_cancel(bpy.types.Operator):
         return {"FINISHED"}
 
 
-def _redraw(context: bpy.types.Context) -> None:
+def redraw(context: bpy.types.Context) -> None:
     """Only the regions that show a job: redrawing a viewport would restart its render."""
     for window in context.window_manager.windows:
         for area in window.screen.areas:

@@ -1,3 +1,5 @@
+import textwrap
+
 import bpy
 
 
@@ -10,3 +12,11 @@ class Sidebar(bpy.types.Panel):
         self.layout.use_property_split = True
         self.layout.use_property_decorate = False
         return self.layout.column()
+
+
+def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: str) -> None:
+    """A label cannot wrap by itself."""
+    letters = (context.region.width / context.preferences.system.ui_scale - 70) / 6
+    column = layout.column(align=True)
+    for index, line in enumerate(textwrap.wrap(text, max(int(letters), 12))):
+        column.label(text=line, icon="BLANK1" if index else icon, translate=False)

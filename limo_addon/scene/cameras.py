@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import bpy
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from .. import LimoError
 from ..jobs import Job, Status, finish
@@ -49,16 +49,28 @@ def export_shot(
     numbers: list[int],
     frame_offset: int,
     aspect: float,
+    find_others: dict[str, Callable[[], bpy.types.Object]] | None = None,
 ) -> Job[dict[str, Any]]:
-    """A still takes the camera as it is now. The current frame is put back at every pause."""
+    """A still takes the camera as it is now. The current frame is put back at every pause.
+
+    `find_others` gives further probes, by name.
+    """
     entries: list[dict[str, Any]] = []
     while len(entries) < len(numbers):
         scene, deadline = find_scene(), time.monotonic() + _SLICE
-        with evaluated(scene, find_probe()) as probe, frame_kept(scene):
+        with ExitStack() as stack:
+            probe = stack.enter_context(evaluated(scene, find_probe()))
+            others = {
+                name: stack.enter_context(evaluated(scene, find()))
+                for name, find in (find_others or {}).items()
+            }
+            stack.enter_context(frame_kept(scene))
             for number in numbers[len(entries) :]:
                 if len(numbers) > 1:
                     scene.frame_set(number + frame_offset)
                 entries.append(describe_frame(scene, probe, number, aspect))
+                if others:
+                    entries[-1]["probes"] = {n: middle_of(scene, o) for n, o in others.items()}
                 if time.monotonic() > deadline:
                     break
         yield Status("Reading the camera", len(entries), len(numbers))
@@ -99,7 +111,7 @@ def evaluated(
         return
     follower = bpy.data.objects.new("LiMo probe", None)
     try:
-        follower.constraints.new("COPY_LOCATION").target = probe
+        follower.parent, follower.location = probe, local_middle(probe)
         scene.collection.objects.link(follower)
         yield follower
     finally:
@@ -126,5 +138,15 @@ def describe_frame(
         "camera_to_world": [list(row) for row in camera.matrix_world],
     }
     if probe:
-        entry["probe"] = list(probe.evaluated_get(depsgraph).matrix_world.translation)
+        entry["probe"] = middle_of(scene, probe)
     return entry
+
+
+def middle_of(scene: bpy.types.Scene, thing: bpy.types.Object) -> list[float]:
+    """Of its bounds, since a model's origin is often on the floor."""
+    thing = thing.evaluated_get(_depsgraph(scene))
+    return list(thing.matrix_world @ local_middle(thing))
+
+
+def local_middle(thing: bpy.types.Object) -> Vector:
+    return (Vector(thing.bound_box[0]) + Vector(thing.bound_box[6])) / 2

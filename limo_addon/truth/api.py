@@ -13,9 +13,8 @@ from typing import Any
 import bpy
 
 from .. import BackendError, LimoError, preferences
-from ..footage import _new_folder as new_folder
 from ..jobs import Job, Status, finish
-from ..scene.paths import resolve
+from ..scene.paths import new_folder, resolve
 
 __all__ = ["Rendered", "bake_probe", "bake_probe_job", "generate_dataset", "generate_dataset_job"]
 

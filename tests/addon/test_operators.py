@@ -16,14 +16,10 @@ from addon_support import (
     read_image,
     render,
     write_image,
+    write_maps,
     write_plates,
 )
 from mathutils import Vector
-
-
-def write_maps(folder, levels, name="hdri.{:04d}.exr"):
-    for number, level in levels.items():
-        write_image(folder / name.format(number), np.full((8, 16, 3), level))
 
 
 def exported(numbers=(1,), probe=None, offset=0, aspect=1.5):
@@ -83,12 +79,13 @@ def test_bad_footage_is_a_report_and_changes_nothing(scene, tmp_path, content):
     assert not (tmp_path / "out").exists()
 
 
-def test_closing_a_job_cancels_it_and_leaves_nothing(scene, tmp_path):
+def test_closing_a_job_cancels_it(scene, tmp_path):
     job = module("api").estimate_job(write_plates(tmp_path, [1] * 60), tmp_path / "out")
     next(status for status in job if status.stage == "Estimating the light" and status.done > 4)
     assert (tmp_path / "out").exists()
     job.close()
-    assert not (tmp_path / "out").exists() and scene.world.name == "Mine"
+    assert not list(tmp_path.glob("out/.limo-run-*")) and scene.world.name == "Mine"
+    assert len(list(tmp_path.glob("out/hdri.*"))) < 60
 
 
 @pytest.mark.parametrize("fit", ["AUTO", "HORIZONTAL", "VERTICAL"])
@@ -130,6 +127,28 @@ def test_import_holds_a_map_before_after_and_across_gaps(scene, tmp_path):
     assert shown == pytest.approx(
         [0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.3, 0.4, 0.4, 0.5, 0.5, 0.5], rel=0.01
     )
+
+
+@pytest.mark.parametrize(
+    ("names", "frames"),
+    [
+        (["sky_0000.exr", "sky_0001.exr", "sky_0002.exr"], [0, 1, 2]),
+        (["sky_008.exr", "sky_9.exr", "sky_0011.EXR"], [8, 9, 11]),
+        (["s01_3_v2_4k.exr", "s01_4_v2_4k.exr", "s01_5_v2_4k.exr"], [3, 4, 5]),
+        (["3_cam1.exr", "4_cam1.exr", "15_cam1.exr"], [3, 4, 15]),
+        ([f"DSC_2024013112{n:02d}00.exr" for n in (0, 5, 30)], [1, 2, 3]),
+    ],
+    ids=["from zero", "mixed padding", "labels", "number first", "dates"],
+)
+def test_import_takes_any_numbering(scene, tmp_path, names, frames):
+    add_camera()
+    for name, level in zip(names, (0.1, 0.2, 0.3), strict=True):
+        write_image(tmp_path / "made.exr", np.full((8, 16, 3), level))
+        (tmp_path / "sky").mkdir(exist_ok=True)
+        (tmp_path / "made.exr").rename(tmp_path / "sky" / name)
+    assert module("api").import_hdris(tmp_path / "sky").frames == frames
+    shown = [render(n, tmp_path).mean() for n in (frames[0] - 2, *frames, frames[-1] + 2)]
+    assert shown == pytest.approx([0.1, 0.1, 0.2, 0.3, 0.3], rel=0.01)
 
 
 def test_the_papers_camera_space_maps_follow_the_camera(scene, tmp_path):
@@ -250,6 +269,8 @@ def test_the_preference_names_the_interpreter(monkeypatch):
 
 def test_disabling_leaves_nothing_behind():
     bpy.ops.preferences.addon_disable(module=EXTENSION)
-    left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo))
+    handlers = [h for h in bpy.app.handlers.load_pre if h.__module__.startswith(EXTENSION)]
+    panels = [name for name in dir(bpy.types) if name.startswith("LIMO_")]
+    left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo) + handlers + panels)
     bpy.ops.preferences.addon_enable(module=EXTENSION)
     assert left == (False, [])

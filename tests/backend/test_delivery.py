@@ -155,7 +155,7 @@ def test_depth_becomes_a_surface_with_no_sky_and_no_skin_across_edges(tmp_path):
     (tmp_path / "depth").mkdir()
     write_raw(tmp_path / "depth" / "depth.0001.exr", depth, ["Z"])
     write_shot(tmp_path / "cameras.json", [orientation()])
-    surface = depth_surface(tmp_path, None, 1, 1.5)
+    surface = depth_surface(tmp_path, 1, 1.5)
     corners = surface["points"].reshape(-1, 3)[surface["faces"]]
     assert np.ptp(corners[..., 2], axis=1).max() < 1e-4
     assert set(corners[..., 2].round(3).flat) == {-2, -10}

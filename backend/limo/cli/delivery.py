@@ -166,15 +166,13 @@ def plate(
 
 
 @commands.command(hidden=True)
-def surface(
-    result: Path, frame: int, aspect: float, target: Path, depth: Path | None = None
-) -> None:
+def surface(result: Path, frame: int, aspect: float, target: Path) -> None:
     """Write a frame's depth as a mesh, in a .npz file."""
     import numpy as np
 
     from limo.delivery.surfaces import depth_surface
 
-    np.savez(target, **depth_surface(result, depth, frame, aspect))  # type: ignore[arg-type]
+    np.savez(target, **depth_surface(result, frame, aspect))  # type: ignore[arg-type]
 
 
 @commands.command(hidden=True)
@@ -194,6 +192,14 @@ def card(maps: Path, target: Path, frame: int = 1, estimate: Estimate = None) ->
     from limo.progress import SILENT
 
     write_image(target, Cards(maps, estimate, SILENT).draw(frame).transpose(2, 0, 1))
+
+
+@commands.command(hidden=True)
+def score(guess: Path, truth: Path) -> None:
+    """Print what `evaluate --json` does, on one line."""
+    from limo.evaluate.compare import compare
+
+    print(json.dumps(compare(guess, truth, None, None, ProgressStyle.JSON.make())))
 
 
 def _require_maps(*paths: Path) -> None:

@@ -73,7 +73,7 @@ def export_maps(
 
         for _ in progress.track(mapped(export, looks), "Exporting", len(looks)):
             pass
-        if lit:
+        if lit and lit[0].lights:
             frames = _converted(lit, convention.axes, primaries)
             write_document(staging.output / KEYLIGHTS, KeyLightsFile(version=1, frames=frames))
         if options.usd:

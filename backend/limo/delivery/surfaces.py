@@ -22,18 +22,16 @@ _STEEPEST = 3  # Degrees: a face seen more nearly edge-on than this spans a gap 
 _MOST_ALBEDO = 2  # Beyond white, as a sunlit patch may be to a probe in the shade. Lamps are more.
 
 
-def depth_surface(
-    folder: Path, depth: Path | None, frame: int, aspect: float
-) -> dict[str, NDArray[np.generic]]:
+def depth_surface(folder: Path, frame: int, aspect: float) -> dict[str, NDArray[np.generic]]:
     """`points` [H, W, 3] in the camera's space, NaN in the sky, and `faces` [N, 4] among them.
 
-    `folder` is an estimate's result, and `depth` a pass to use in place of the result's own.
+    `folder` is an estimate's result. Its nearest frame is taken.
     """
     cameras = read_estimated_cameras(folder)
-    if not (cameras and (depth or (folder / "depth").is_dir())):
+    if not (cameras and (folder / "depth").is_dir()):
         raise InputError(folder, "has no depth; estimate the lighting from the footage first")
     camera = cameras[min(cameras, key=lambda number: abs(number - frame))]
-    source = DepthPass(depth or folder / "depth", list(cameras), siblings=True)
+    source = DepthPass(folder / "depth", [camera.frame])
     width, height = plate_size(aspect, _SIDE)
     nearness = source.nearness(Plate(camera.frame, np.empty((0, height, width), "f"), aspect))
     lens = Lens(camera.fov or 60, aspect, camera.shift)

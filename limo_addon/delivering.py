@@ -1,0 +1,136 @@
+"""Files for other people: the light as the scene now has it, and a movie to review it by."""
+
+import json
+import math
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy
+from mathutils import Euler
+
+from . import preferences
+from .footage import FootageOptions
+from .jobs import Job, Status
+from .scene import controls
+from .scene.cameras import frame_kept, keep_track
+from .scene.key_lights import key_lamps
+from .scene.lighting import name_of
+from .scene.maps import Maps, maps_of, texture_of
+from .scene.paths import new_folder, resolve
+from .scene.world import camera_turn, find_node, with_probes
+from .shot.layers import OBJECT, layer_of
+
+_FRAMES_PER_PAUSE = 20
+
+
+def export_lighting_job(
+    directory: str | Path | None = None,
+    *,
+    scene: bpy.types.Scene | None = None,
+    orientation: str = "blender",
+    file_format: str = "exr",
+    gamut: str = "rec709",
+    width: int | None = None,
+    usd: bool = False,
+) -> Job[Path]:
+    """Write the world and its key lights, with every adjustment, numbered by scene frame."""
+    scene = scene or bpy.context.scene
+    texture_of(scene.world)
+    controls.add_controls(scene.world)
+    first = maps_of(scene.world).first
+    folder = (
+        resolve(directory) if directory else new_folder(first, f"{name_of(scene.world)}_export")
+    )
+    arguments = [f"--orientation={orientation}", f"--format={file_format}", f"--gamut={gamut}"]
+    arguments += [f"--rate={scene.render.fps / scene.render.fps_base}", "--progress=json"]
+    arguments += ["--usd"] * usd + [f"--width={width}"] * bool(width)
+    find_scene = keep_track(scene, "scenes")
+    jobs = [
+        (keep_track(world, "worlds"), maps_of(world, whole=False), _folder_of(world, folder))
+        for world in with_probes(scene.world)
+    ]
+    for find_world, maps, target in jobs:
+        documents = yield from _sample(find_scene, find_world, maps)
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, frames in documents.items():
+                text = json.dumps({"version": 1, "frames": frames})
+                (Path(scratch) / name).write_text(text, encoding="utf-8")
+            own = [f"--output={target}", *(f"--{n}={Path(scratch) / n}" for n in documents)]
+            yield from preferences.find_backend().run(
+                "Exporting", "export", maps.argument, *own, *arguments
+            )
+    return folder
+
+
+def make_review_job(
+    footage: str | Path | None = None, directory: str | Path | None = None, **reading: Any
+) -> Job[Path]:
+    """Write a movie of the maps, beside the footage if given, and brightness.csv."""
+    options = FootageOptions(**reading)
+    scene = options.scene or bpy.context.scene
+    texture_of(scene.world)
+    maps, name = maps_of(scene.world), f"{name_of(scene.world)}_review"
+    folder = resolve(directory) if directory else new_folder(maps.first, name)
+    arguments = [f"--output={folder}", "--progress=json", *_estimate_of(maps)]
+    arguments += [f"--footage={resolve(footage)}", *options.arguments] if footage else []
+    yield from preferences.find_backend().run("Starting", "review", maps.argument, *arguments)
+    return folder / "review.mp4"
+
+
+def draw_preview_job(target: str | Path, *, scene: bpy.types.Scene | None = None) -> Job[Path]:
+    """Write the panel's picture of the current frame, as a PNG."""
+    scene = scene or bpy.context.scene
+    maps, path = maps_of(scene.world), resolve(target)
+    arguments = [f"--frame={maps.shown_on(scene.frame_current)}", *_estimate_of(maps)]
+    yield from preferences.find_backend().run("Drawing", "card", maps.argument, path, *arguments)
+    return path
+
+
+def _estimate_of(maps: Maps) -> list[str]:
+    return [f"--estimate={maps.result}"] if maps.result else []
+
+
+def _folder_of(world: bpy.types.World, folder: Path) -> Path:
+    thing = world.get(OBJECT)
+    return folder / "probes" / bpy.path.clean_name(thing.name) if thing else folder
+
+
+def _sample(
+    find_scene: Callable[[], bpy.types.Scene], find_world: Callable[[], bpy.types.World], maps: Maps
+) -> Job[dict[str, list[dict[str, Any]]]]:
+    """The frames of the backend's look and lights files. A single map is taken as it is now."""
+    frames = list(range(min(maps.files) + maps.offset, max(maps.files) + maps.offset + 1))
+    frames = frames if frames[1:] else [find_scene().frame_current]
+    looks, lights = [], []
+    for start in range(0, len(frames), _FRAMES_PER_PAUSE):
+        yield Status("Reading the lights", start, len(frames))
+        scene, world = find_scene(), find_world()
+        with frame_kept(scene):
+            for frame in frames[start : start + _FRAMES_PER_PAUSE]:
+                scene.frame_set(frame)
+                with bpy.context.temp_override(scene=scene, view_layer=layer_of(scene, world)):
+                    depsgraph = bpy.context.evaluated_depsgraph_get()
+                look = _look(world.evaluated_get(depsgraph), frame)
+                looks.append({"frame": frame, "source": maps.shown_on(frame), **look})
+                lamps = [lamp for lamp in key_lamps(world) if not lamp.hide_render]
+                found = [_light(lamp.evaluated_get(depsgraph)) for lamp in lamps]
+                lights.append({"frame": frame, "lights": found})
+    return {"look": looks, "lights": lights}
+
+
+def _look(world: bpy.types.World, frame: int) -> dict[str, Any]:
+    strength = find_node(world, "BACKGROUND").inputs["Strength"].default_value  # type: ignore[union-attr]
+    gain = world.node_tree.nodes[controls.GAIN].inputs[1].default_value
+    turn = Euler(controls.rotation_socket(world).default_value).to_matrix()
+    rotation = turn @ camera_turn(world.original, frame)
+    return {"gain": [strength * value for value in gain], "rotation": list(map(list, rotation))}
+
+
+def _light(lamp: bpy.types.Object) -> dict[str, Any]:
+    return {
+        "direction": list(lamp.matrix_world.col[2].xyz),
+        "irradiance": list(lamp.data.color * lamp.data.energy),
+        "angle": min(math.degrees(lamp.data.angle), 180),
+    }

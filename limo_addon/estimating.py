@@ -1,0 +1,107 @@
+"""Estimating the light of footage: all of it, or a quick look at one frame."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from . import LimoError, preferences
+from .footage import ShotOptions, Staged, conform_plate, open_footage, run_on_footage
+from .jobs import Job
+from .scene.cameras import keep_track
+from .scene.hdri_files import as_pattern
+from .scene.lighting import Lighting
+from .scene.paths import resolve
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions(ShotOptions):
+    """As in the panel."""
+
+    solve_camera: bool = False  # Take the camera from the footage, though the scene has one.
+    probe: bpy.types.Object | None = None
+    own_probes: tuple[bpy.types.Object, ...] | list[bpy.types.Object] = ()
+    depth: str | Path | None = None
+    proxy: bpy.types.Collection | None = None
+    depth_model: str | None = None  # A name on the Hugging Face hub, or a folder.
+    predictor: str = "builtin"
+    checkpoint: str | Path | None = None  # Else the preference.
+    on_set: str | Path | None = None
+    on_set_heading: float | None = None  # Degrees about +Z; else found.
+
+
+def estimate_job(
+    footage: str | Path, directory: str | Path | None = None, **options: Any
+) -> Job[Lighting]:
+    """Estimate the footage's light and make it the world. `options`: see `EstimateOptions`."""
+    return _estimate(footage, directory, EstimateOptions(**options))
+
+
+def quick_look_job(
+    footage: str | Path, directory: str | Path | None = None, **options: Any
+) -> Job[Lighting]:
+    """Like `estimate_job`, from the scene's current frame alone."""
+    chosen, source = EstimateOptions(**options), resolve(footage)
+    scene = chosen.scene or bpy.context.scene
+    frame = scene.frame_current
+    finders = {
+        name: keep_track(block, kind)
+        for name, block, kind in (
+            ("scene", scene, "scenes"),
+            ("probe", chosen.probe, "objects"),
+            ("proxy", chosen.proxy, "collections"),
+        )
+        if block
+    }
+    find_others = [keep_track(thing, "objects") for thing in chosen.own_probes]
+    shot = yield from open_footage(source, chosen)
+    plate = yield from conform_plate(source, chosen, f"--frame={frame - shot.offset}")
+    still = replace(
+        chosen,
+        **{name: find() for name, find in finders.items()},
+        own_probes=[find() for find in find_others],
+        sequence=False,
+        colorspace=None,  # The plate says what it is.
+        depth=as_pattern(resolve(chosen.depth))
+        if chosen.depth and chosen.sequence
+        else chosen.depth,
+    )
+    return (yield from _estimate(plate["plate"], directory, still, f"{shot.name} quick look"))
+
+
+def _estimate(
+    footage: str | Path,
+    directory: str | Path | None,
+    options: EstimateOptions,
+    name: str | None = None,
+) -> Job[Lighting]:
+    arguments = [f"--predictor={options.predictor}"]
+    if options.depth:
+        arguments.append(f"--depth={resolve(options.depth)}")
+    if checkpoint := options.checkpoint or preferences.checkpoint(options.predictor):
+        arguments.append(f"--checkpoint={resolve(checkpoint)}")
+    if model := options.depth_model:
+        local = model.startswith(("//", "~")) or Path(model).is_dir()
+        arguments.append(f"--depth-model={resolve(model) if local else model}")
+    on_set = None
+    if options.on_set:
+        if not (hdri := resolve(options.on_set)).is_file():
+            raise LimoError(f"{hdri}: no such file")
+        on_set = partial(_align, hdri, options.on_set_heading)
+    staged = Staged(
+        camera=not options.solve_camera,
+        probe=options.probe,
+        own_probes=options.own_probes,
+        proxy=options.proxy,
+    )
+    return run_on_footage("estimate", footage, directory, options, arguments, staged, on_set, name)
+
+
+def _align(hdri: Path, heading: float | None, maps: Path) -> Job[tuple[Path, list[str]]]:
+    folder = maps / "on_set"
+    arguments = [f"--output={folder}", "--progress=json"]
+    arguments += [] if heading is None else [f"--heading={heading}"]
+    events = yield from preferences.find_backend().run("Lining up", "align", hdri, maps, *arguments)
+    return folder, [event["warning"] for event in events if "warning" in event]

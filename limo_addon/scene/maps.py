@@ -1,0 +1,55 @@
+"""The files behind a world that LiMo made."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from .. import LimoError
+from .hdri_files import as_pattern, find_hdris
+from .images import file_of
+from .world import find_node
+
+WHOLE_MAPS = "limo_whole_maps"  # A world's image from before its key lights were taken out.
+
+
+@dataclass(frozen=True)
+class Maps:
+    files: dict[int, Path]
+    offset: int  # Scene frame less file number.
+
+    @property
+    def first(self) -> Path:
+        return next(iter(self.files.values()))
+
+    @property
+    def argument(self) -> Path:
+        """For the backend."""
+        return as_pattern(self.first) if len(self.files) > 1 else self.first
+
+    @property
+    def result(self) -> Path | None:
+        """The estimate's folder. Maps for further probes, or from an on-set HDRI, lie within it."""
+        return next((p for p in self.first.parents[:4] if (p / "cameras.json").exists()), None)
+
+    def shown_on(self, frame: int) -> int:
+        return max((n for n in self.files if n + self.offset <= frame), default=min(self.files))
+
+
+def texture_of(world: bpy.types.World | None) -> bpy.types.Node:
+    if not ((texture := find_node(world, "TEX_ENVIRONMENT")) and texture.image):
+        raise LimoError("The scene's world is not LiMo's: estimate the lighting, or import HDRIs")
+    return texture
+
+
+def maps_of(world: bpy.types.World, whole: bool = True) -> Maps:
+    """With their key lights in them, or else as the world shows them."""
+    texture = texture_of(world)
+    image = (whole and world.get(WHOLE_MAPS)) or texture.image
+    files = find_hdris(first := file_of(image))
+    if image.source != "SEQUENCE":
+        return Maps({n: file for n, file in files.items() if file == first}, 0)
+    start = next(number for number, file in files.items() if file == first)
+    user = texture.image_user
+    played = {n: file for n, file in files.items() if start <= n <= start + user.frame_duration}
+    return Maps(played, user.frame_start - 1 - start)
