@@ -77,7 +77,7 @@ def _estimate(
     options: EstimateOptions,
     name: str | None = None,
 ) -> Job[Lighting]:
-    arguments = [f"--predictor={options.predictor}"]
+    arguments = [f"--predictor={options.predictor}", "--save-depth"]
     if options.depth:
         arguments.append(f"--depth={resolve(options.depth)}")
     if checkpoint := options.checkpoint or preferences.checkpoint(options.predictor):

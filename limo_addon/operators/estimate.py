@@ -57,8 +57,8 @@ class FootageOperator(JobOperator):
         return {
             "solve_camera": settings.solve_camera,
             "depth": settings.depth,
-            "proxy": settings.proxy,
-            "depth_model": settings.depth_model,
+            "proxy": None if settings.depth else settings.proxy,
+            "depth_model": None if settings.depth else settings.depth_model,
             "on_set": settings.on_set,
             "on_set_heading": math.degrees(settings.heading) if settings.set_heading else None,
             **predicting(scene),

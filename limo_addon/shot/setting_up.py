@@ -143,14 +143,14 @@ def _prepare_renderer(scene: bpy.types.Scene, settings: Settings, shadows: bool)
 
 
 def _other_lamps(scene: bpy.types.Scene, first: bool) -> list[str]:
-    notes = []
+    notes, others = [], []
     for lamp in rendered_objects(scene):
         if first and lamp.type == "LIGHT" and is_untouched_startup(lamp):
             lamp.hide_render = lamp.hide_viewport = True
             notes.append(f"{lamp.name}, the default file's lamp, is now off")
         elif lamp.type == "LIGHT" and "limo_key" not in lamp:
-            notes.append(f"{lamp.name} adds to the footage's light")
-    return notes
+            others.append(lamp.name)
+    return notes + [f"These add to the footage's light: {', '.join(others)}"] * bool(others)
 
 
 def render_shot(*, scene: bpy.types.Scene | None = None, animation: bool = True) -> Path:
