@@ -111,7 +111,7 @@ def check_maps(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
         maps.take_over(scene, task)
     # Else Cycles denies a diffuse ball the light that glossy surfaces reflect.
     scene.cycles.caustics_reflective = scene.cycles.caustics_refractive = True
-    passes = Passes(size=(16, 16), samples=task["map_samples"])
+    passes = Passes(size=(16, 16), samples=task["map_samples"], denoise=task["denoise_maps"])
     places = maps.render_maps(
         scene, np.array(points), task["map_width"], passes, suns, folder / "m"
     )
@@ -148,7 +148,8 @@ def time_plain_recipe(task: dict[str, Any], folder: Path) -> Iterator[dict[str, 
     ours: list[dict[str, str | int]] = []
     balls: list[float] = []
     for scene.cycles.seed in (0, 1):
-        passes, stem = Passes(size=size, samples=task["map_samples"]), folder / f"map-{len(ours)}"
+        passes = Passes(size=size, samples=task["map_samples"], denoise=task["denoise_maps"])
+        stem = folder / f"map-{len(ours)}"
         position = np.array([matrix.translation])
         ours += maps.render_maps(scene, position, task["map_width"], passes, suns, stem)
     with Changes() as changes:

@@ -14,61 +14,20 @@ from numpy.typing import NDArray
 from .. import compat
 from ..scene.light_groups import rendered_layer
 from ..scene.restoring import Changes, forget_renders
-from .cells import Cells, Floats
 
-COLUMNS = 256
-BLOCK = 4 * COLUMNS  # Blender renders no fewer rows.
 _PIXEL = 1 / 4096  # In scene units.
 _HEIGHT = 4096.0  # Of the rig, clear of the scene.
 
 
-def lay_out(tilings: list[list[Cells]], positions: Floats) -> tuple[NDArray[np.float32], Any, Any]:
-    """The pixels' rays [3, N, 3]; and for each its texel among all the maps', and its solid angle.
-
-    Each level starts a new `BLOCK`, so that a ray which rounding gives to the next pixel cannot
-    carry a tiny lamp's radiance into a large cell.
-    """
-    parts = []
-    for level in range(max(map(len, tilings))):
-        row = [
-            _describe(tiling[level], positions[probe], probe)
-            for probe, tiling in enumerate(tilings)
-            if level < len(tiling) and len(tiling[level].index)
-        ]
-        if row:
-            spare = -sum(len(part[1]) for part in row) % BLOCK
-            rays, texels, _ = row[-1]
-            last = np.full(spare, -1)
-            parts += [*row, (rays[:, last], texels[last], np.zeros(spare, np.float32))]
-    rays, texels, weights = zip(*parts, strict=True)
-    return np.concatenate(rays, 1), np.concatenate(texels), np.concatenate(weights)
-
-
-def _describe(cells: Cells, position: Floats, probe: int) -> tuple[Any, Any, Any]:
-    azimuth, polar, side = cells.angles()
-    upper = polar + side / 2 < np.pi / 2
-    # Height is measured from the nearer pole, where single precision would lose a cosine.
-    top, bottom = (
-        2 * np.where(upper, np.sin(edge / 2), np.cos(edge / 2)) ** 2
-        for edge in (polar, polar + side)
-    )
-    rays = np.zeros((3, len(polar), 3), np.float32)
-    rays[0] = position
-    rays[1] = np.stack([azimuth, top, np.where(upper, 1, -1)], 1)
-    rays[2, :, 0], rays[2, :, 1] = -side, bottom - top
-    texels = cells.texels() + probe * cells.width**2 // 2
-    return rays, texels.astype(np.int32), cells.solid_angles().astype(np.float32)
-
-
 def set_up_atlas(scene: bpy.types.Scene, changes: Changes, rays: NDArray[np.float32]) -> None:
-    """Make the scene render these rays, from the bottom left. Its size is `COLUMNS` by any.
+    """Make the scene render a `Layout`'s rays.
 
     With one sample, each ray goes through the centre of its cell.
     """
     # Cycles knows an image by its address, and would take these rays for an earlier atlas's.
     forget_renders(scene)
-    rows = rays.shape[1] // COLUMNS
-    width, height = COLUMNS * _PIXEL, rows * _PIXEL
+    rows, columns = rays.shape[1:3]
+    width, height = columns * _PIXEL, rows * _PIXEL
     camera = changes.add_object(scene, "LiMo atlas", bpy.data.cameras.new("LiMo atlas"))
     camera.location = width / 2, height / 2, _HEIGHT + 0.75
     lens = camera.data
@@ -91,10 +50,12 @@ def set_up_atlas(scene: bpy.types.Scene, changes: Changes, rays: NDArray[np.floa
     )
     _wire_portal(portal, changes, rays, cycles.seed if cycles.samples > 1 else None)
 
-    changes.set(scene.render, resolution_x=COLUMNS, resolution_y=rows, use_motion_blur=False)
+    changes.set(scene.render, resolution_x=columns, resolution_y=rows, use_motion_blur=False)
     changes.set(rendered_layer(scene), material_override=None)
     changes.set(cycles, pixel_filter_type="BOX", film_exposure=1, use_auto_tile=False)
     changes.set(cycles, sample_clamp_direct=0, sample_clamp_indirect=0)
+    # Cycles takes these guides past the pane and the portal, from what the probe sees.
+    changes.set(cycles, denoising_input_passes="RGB_ALBEDO_NORMAL", denoising_prefilter="FAST")
     changes.set(
         cycles,
         max_bounces=cycles.max_bounces + 1,
@@ -129,10 +90,10 @@ def _wire_portal(
     def number(operation: str, *inputs: Any) -> Any:
         return _node(tree, "Math", *inputs, operation=operation)[0]
 
-    rows, geometry = rays.shape[1] // COLUMNS, _node(tree, "NewGeometry")
+    (rows, columns), geometry = rays.shape[1:3], _node(tree, "NewGeometry")
     place = vector("MULTIPLY", geometry["Position"], (1 / _PIXEL, 1 / _PIXEL, 0))
     centre = vector("ADD", vector("FLOOR", place), (0.5, 0.5, 0))
-    lookup = vector("DIVIDE", centre, (COLUMNS, rows, 1))
+    lookup = vector("DIVIDE", centre, (columns, rows, 1))
     position, start, extent = (
         _node(tree, "TexImage", lookup, image=image, interpolation="Closest", extension="EXTEND")[0]
         for image in (changes.own(_as_image(values)) for values in rays)
@@ -160,9 +121,9 @@ def _wire_portal(
 
 
 def _as_image(values: NDArray[np.float32]) -> bpy.types.Image:
-    rows = len(values) // COLUMNS
-    image = bpy.data.images.new("LiMo atlas", COLUMNS, rows, float_buffer=True, is_data=True)
-    image.pixels.foreach_set(np.pad(values, ((0, 0), (0, 1)), constant_values=1).ravel())
+    rows, columns = values.shape[:2]
+    image = bpy.data.images.new("LiMo atlas", columns, rows, float_buffer=True, is_data=True)
+    image.pixels.foreach_set(np.pad(values, ((0, 0), (0, 0), (0, 1)), constant_values=1).ravel())
     return image
 
 

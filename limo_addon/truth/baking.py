@@ -32,7 +32,8 @@ def bake_frames(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
     take_over(scene, task)
     check_lit(scene)
     yield {"frames": list(range(first, last + 1)), "warnings": doubts(scene)}
-    passes = Passes(size=(task["width"], task["width"]), samples=task["samples"])
+    size = task["width"], task["width"]
+    passes = Passes(size=size, samples=task["samples"], denoise=bool(task.get("denoise")))
     with evaluated(scene, probe) as followed:
         assert followed
         for frame in range(first, last + 1):

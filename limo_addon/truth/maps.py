@@ -12,11 +12,12 @@ from ..compat.render import plain_exr, shader_tree
 from ..scene.light_groups import emits, light_sources, rendered_objects, used_nodes
 from ..scene.rendering import Passes, prepare_render, render_to, set_format
 from ..scene.restoring import Changes
-from .atlas import BLOCK, COLUMNS, lay_out, set_up_atlas
+from .atlas import set_up_atlas
 from .cells import Cells, Floats, tile_sphere, whole_map
+from .layout import lay_out
 from .sources import Box, as_sources, object_boxes, sky_boxes, sun_box
 
-_MOST_PIXELS = 2**21  # In one render.
+_MOST_PIXELS, _MOST_ROWS = 2**21, 2**13  # In one render.
 _LEAST_ANGLE = math.radians(0.1)  # Rays cannot hit a light of no size.
 _SURVEY_WIDTH = 1024  # Its rays are closer together than the sun is wide.
 
@@ -58,8 +59,9 @@ def render_maps(
 ) -> list[dict[str, str | int]]:
     """Render maps at [N, 3] positions. Returns each one's file, and its place among that file's.
 
-    Beside each `.exr` lies an `.npz` with each pixel's texel and solid angle. If objects cast no
-    shadow, an `.unveiled.exr` repeats its top rows, the cells on lights, without those objects.
+    Beside each `.exr` lies an `.npz` with each pixel's texel and solid angle, and how many top rows
+    are `fine` cells on lights. If objects cast no shadow, an `.unveiled.exr` repeats those rows
+    without them.
     """
     places: list[dict[str, str | int]] = []
     with Changes() as changes:
@@ -67,6 +69,7 @@ def render_maps(
         sources = as_sources(object_boxes(scene) + suns)
         veils = _veils(scene)
         prepare_render(scene, changes, passes)
+        most = min(_MOST_PIXELS, _MOST_ROWS * width)
         while len(places) < len(positions):
             first, pixels = len(places), 0
             tilings: list[list[Cells]] = []
@@ -74,20 +77,20 @@ def render_maps(
             for position in positions[first:]:
                 places.append({"file": path.name, "index": len(tilings)})
                 tilings.append(tile_sphere(position, sources, width, bool(veils)))
-                if (pixels := pixels + sum(len(c.index) for c in tilings[-1])) > _MOST_PIXELS:
+                if (pixels := pixels + sum(len(c.index) for c in tilings[-1])) > most:
                     break
-            rays, texels, weights = lay_out(tilings, positions[first:])
-            top_first = [values.reshape(-1, COLUMNS)[::-1] for values in (texels, weights)]
-            np.savez(path.with_suffix(".npz"), texels=top_first[0], weights=top_first[1])
+            atlas = lay_out(tilings, positions[first:], margins=scene.cycles.use_denoising)
+            fine = len(atlas.texels) - atlas.coarse
+            texels, weights = atlas.texels[::-1], atlas.weights[::-1]
+            np.savez(path.with_suffix(".npz"), texels=texels, weights=weights, fine=fine)
             with Changes() as rig:
-                set_up_atlas(scene, rig, rays)
+                set_up_atlas(scene, rig, atlas.rays)
                 render_to(scene, path)
-            coarse = math.ceil(sum(len(tiling[0].index) for tiling in tilings) / BLOCK) * BLOCK
-            if veils and coarse < len(texels):
+            if veils and fine:
                 with Changes() as rig:
                     for veil in veils:
                         rig.set(veil, visible_transmission=False)
-                    set_up_atlas(scene, rig, rays[:, coarse:])
+                    set_up_atlas(scene, rig, atlas.rays[:, atlas.coarse :])
                     render_to(scene, path.with_suffix(".unveiled.exr"))
     return places
 
@@ -107,9 +110,9 @@ def find_suns(scene: bpy.types.Scene, folder: Path) -> list[Box]:
     cells, path = whole_map(_SURVEY_WIDTH), folder / "survey.exr"
     with Changes() as changes:
         changes.set(scene.world.cycles_visibility, transmission=True)
-        prepare_render(scene, changes, Passes(size=(COLUMNS, COLUMNS), samples=1))
+        prepare_render(scene, changes, Passes(size=(_SURVEY_WIDTH, _SURVEY_WIDTH), samples=1))
         set_format(scene, changes, plain_exr())
-        set_up_atlas(scene, changes, lay_out([[cells]], np.array([[0, 0, 1e7]]))[0])
+        set_up_atlas(scene, changes, lay_out([[cells]], np.array([[0, 0, 1e7]])).rays)
         render_to(scene, path)
         image = changes.own(bpy.data.images.load(str(path)))
         pixels = np.empty((len(cells.index), 4), np.float32)

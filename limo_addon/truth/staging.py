@@ -31,7 +31,7 @@ def render_views(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]
     plans = plan_views(scene, task, poses, suns)
     size = tuple(task["size"])
     plate = Passes(size=size, samples=task["samples"], denoise=task["denoise"], geometry=True)
-    maps = Passes(size=size, samples=task["map_samples"])
+    maps = Passes(size=size, samples=task["map_samples"], denoise=bool(task.get("denoise_maps")))
     views = film(scene, plans, plate, maps, task["map_width"], suns, folder)
     yield {**about, "blender": bpy.app.version_string, "lights": lights, "views": views}
 

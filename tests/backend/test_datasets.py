@@ -12,6 +12,7 @@ import torch
 from backend_support import limo, snapshot, sunny
 
 from limo.dataset.blender import Blender
+from limo.dataset.denoising import clean_map
 from limo.dataset.generating import generate
 from limo.dataset.inputs import list_panoramas
 from limo.dataset.reading import open_dataset
@@ -137,6 +138,45 @@ def test_light_passes_sum_to_the_whole_and_hold_their_own_lamp(views):
     lamp = Equirect(32, 16).pixel_directions().flatten(1)[:, maps[0, 0].argmax()].numpy()
     way = np.subtract((1, 2, 4), view.cameras()[1].probes["p00"])
     assert lamp @ way / np.linalg.norm(way) > 0.98
+
+
+def test_maps_are_denoised_unless_that_is_switched_off(files, tmp_path):
+    flags = files / "my room.blend", "--seeds=1", *FLAGS, "--map-width=64", "--map-samples=4"
+    maps = []
+    for name, *switch in (["clean"], ["noisy", "--no-denoise-maps"]):
+        assert limo("generate", *flags, *switch, "-o", tmp_path / name).returncode == 0
+        maps.append(open_dataset(tmp_path / name).views[0].light_hdris("p00", 1))
+    clean, noisy = maps
+    for light, channel in ((0, 0), (1, 1)):
+        grain = [np.median(np.abs(np.diff(m[light, channel], 2))) for m in maps]
+        assert grain[0] < grain[1] / 4
+        power = [flux(torch.from_numpy(m[light]))[channel].item() for m in (clean, noisy)]
+        assert power[0] == pytest.approx(power[1], rel=0.03)  # Their samples differ.
+
+    # A set from before the option still opens and resumes.
+    path = tmp_path / "noisy/dataset.json"
+    index = json.loads(path.read_bytes())
+    del index["recipes"]["my_room"]["denoise_maps"]
+    path.write_text(json.dumps(index))
+    assert open_dataset(path.parent).views
+    assert "1 already there" in limo("generate", *flags, "-o", path.parent).stdout
+
+
+def test_a_denoised_map_keeps_its_lamps_and_the_irradiance_of_each_light():
+    normals = Equirect(16, 8).pixel_directions().flatten(1)
+    ways = Equirect(128, 64).pixel_directions()
+    smooth = torch.stack([ways[0], ways[2]]).exp()[:, None].expand(2, 3, 64, 128).numpy()
+    noisy = (smooth * np.random.default_rng(0).exponential(1, smooth.shape)).astype("f4")
+    split = np.zeros((64, 128), bool)
+    split[20, 0], noisy[0, :, 20, 0] = True, 500
+    cleaned = clean_map(noisy, smooth.sum(0) * (0.7 + 0.2 * ways[1].numpy()), split)
+    assert np.array_equal(cleaned[..., split], noisy[..., split])
+    assert np.abs(cleaned / smooth - 1)[..., ~split].mean() < 0.1
+    areas = Equirect(128, 64).solid_angles(ways.device)
+    cosines = ((ways * areas).flatten(1).T @ normals).clamp(min=0).numpy()
+    for after, before in zip(cleaned, noisy, strict=True):
+        lit = [m.reshape(3, -1) @ cosines for m in (after, before)]
+        assert lit[0] == pytest.approx(lit[1], rel=0.01)
 
 
 def test_the_map_at_the_camera_shows_the_plate(views):

@@ -66,9 +66,10 @@ def generate(
         *_RECIPE.size
     ),
     samples: Annotated[int, Option(min=1, help="Of the plates.")] = _RECIPE.samples,
-    denoise: Annotated[bool, Option(help="The plates. Maps never are.")] = _RECIPE.denoise,
+    denoise: Annotated[bool, Option(help="The plates.")] = _RECIPE.denoise,
     map_width: Width = _RECIPE.map_width,
     map_samples: Annotated[int, Option(min=2, help="Of the maps.")] = _RECIPE.map_samples,
+    denoise_maps: Annotated[bool, Option(help="All but their lights.")] = _RECIPE.denoise_maps,
     balls: Annotated[int, Option(min=0, help="Pixels across; 0 stores none.")] = _RECIPE.balls,
     light_passes: Annotated[bool, Option(help="Store each light apart.")] = _RECIPE.light_passes,
     workers: Annotated[
@@ -108,6 +109,7 @@ def generate(
         denoise=denoise,
         map_width=map_width,
         map_samples=map_samples,
+        denoise_maps=denoise_maps,
         balls=balls,
         light_passes=light_passes,
     )
@@ -149,6 +151,7 @@ def bake(
     scene: Annotated[str | None, Option(metavar="NAME", help="Else the active one.")] = None,
     width: Width = _BAKE.width,
     samples: Annotated[int, Option(min=2, help="Of each texel.")] = _BAKE.samples,
+    denoise: Annotated[bool, Option(help="All but the lights.")] = _BAKE.denoise,
     threads: Threads = 0,
     cycles_device: CyclesDeviceOption = None,
     run_scripts: RunScripts = False,
@@ -158,7 +161,9 @@ def bake(
 ) -> None:
     """Render the true HDRI at an object on every frame, lamps included."""
     span = _span("--frames", frames) if frames else None
-    options = BakeOptions(probe=probe, scene=scene, frames=span, width=width, samples=samples)
+    options = BakeOptions(
+        probe=probe, scene=scene, frames=span, width=width, samples=samples, denoise=denoise
+    )
     from limo.dataset import baking
     from limo.dataset.blender import Blender
 

@@ -112,7 +112,8 @@ def _claim(folder: Path, recipes: list[Recipe]) -> None:
             # Files go by name, so that a run resumes wherever they are mounted.
             settings = json.loads(json.dumps(asdict(recipe), default=lambda file: file.name))
             earlier = index.recipes.get(recipe.series, settings)
-            changed = [name for name in settings if earlier.get(name) != settings[name]]
+            # An option that is newer than the series does not keep it from resuming.
+            changed = [name for name, now in settings.items() if earlier.get(name, now) != now]
             if changed and _has_scenes(folder, recipe):
                 option = changed[0].replace("_", "-").replace("motions", "motion")
                 cause = f"its {recipe.series} scenes were made with another --{option}"

@@ -53,6 +53,7 @@ class Recipe:
     denoise: bool = True
     map_width: int = 256
     map_samples: int = 8
+    denoise_maps: bool = True
     balls: int = 128
     light_passes: bool = True
 
@@ -75,6 +76,7 @@ class BakeOptions:
     frames: tuple[int, int] | None = None
     width: int = 512
     samples: int = 32
+    denoise: bool = True
 
     def __post_init__(self) -> None:
         check_width("--width", self.width)
