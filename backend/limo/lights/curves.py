@@ -43,7 +43,7 @@ def spread(curves: Array) -> Array:
 def is_abrupt(curves: Array) -> Array:
     """Whether most of a curve's change comes in large steps, as a switch makes them."""
     steps = np.abs(np.diff(curves, axis=0))
-    return (steps**3).sum(0) > 0.38 * (steps**2).sum(0)
+    return (steps**3).sum(0) > 0.38 * np.ptp(curves, axis=0) * (steps**2).sum(0)
 
 
 def is_crisp(curves: Array) -> Array:
@@ -60,7 +60,7 @@ def blur(curves: Array) -> Array:
     low = curves < ON
     stray = (np.abs(curves) * low).sum(0) / np.maximum(low.sum(0), 1)
     steps = np.abs(np.diff(curves, axis=0))
-    held = (steps < 2 * OFF).mean(0) > 0.6
+    held = ((steps < 2 * OFF).mean(0) > 0.6) & is_abrupt(curves)
     drift = np.abs(curves[4:] - curves[:-4])
     calm = np.maximum.reduce([steps[i : len(steps) - 3 + i] for i in range(4)]) < ON
     return stray + held * (drift * calm).sum(0) / np.maximum(calm.sum(0), 1)

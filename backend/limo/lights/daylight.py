@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from limo.lights.curves import OFF, ON, is_abrupt, is_crisp, peaked, spread, stretches
+from limo.lights.curves import OFF, ON, blur, is_abrupt, is_crisp, peaked, spread, stretches
 from limo.lights.solving import Array, regress
 
 
@@ -14,39 +14,43 @@ class Daylight:
     night: Array  # [T] the frames without it.
 
 
-def belongs(curves: Array, pinned: Array, exact: bool) -> Array:
+def belongs(curves: Array, positive: Array, pinned: Array, exact: bool) -> Array:
     """Which of these [T, K] curves are parts of daylight. `exact` if they explain everything.
 
     The sun is in one place at a time, so its curves follow each other, while lamps carry on
     regardless. The sky fades in and out, and is lit whenever the sun is.
     """
-    on, abrupt, brief = (curves > ON).astype(float), is_abrupt(curves), spread(curves) < 0.13
+    on, abrupt = (curves > ON).astype(float), is_abrupt(curves)
     both, times = on.T @ on, on.sum(0)
-    fading = ~abrupt & (brief | (stretches(curves) <= 4) & (times < 0.3 * len(on)))
-    parts = fading & (fading.sum() >= (5 if exact else 2))
-    parts |= _relay(on, brief) & (abrupt & ~brief).any()
-    parts |= _exclusive(both, stretches(curves) > 0.5 * times, len(on))
-    inside = (both > 0.93 * times[:, None]) & ~np.eye(len(times), dtype=bool)
-    inside &= ~abrupt & (~abrupt | brief)[:, None] & (times < 0.93 * len(on))
+    parts = sun_parts(curves, positive, exact) | (~pinned & ~abrupt & positive)
+    inside = (both > 0.97 * times[:, None]) & ~np.eye(len(times), dtype=bool)
+    inside &= ~abrupt & positive & positive[:, None] & (times < 0.93 * len(on))
+    inside &= (~abrupt | (spread(curves) < 0.13))[:, None] | (both > 0.85 * times)
     parts |= inside.any(0) | inside.any(1)
     if not parts.any():
-        return ~pinned & ~abrupt
-    parts |= ~pinned & ~abrupt
+        return parts
     night = curves[:, parts].max(1) < 2 * OFF
     day = np.convolve(~night, np.ones(len(on) // 10 + 1), "same") > 0
     same_night = (night @ (1 - on)) > 0.75 * ((on < 1) | night[:, None]).sum(0)
     by_day = day @ curves**2 > 0.8 * (curves**2).sum(0)
-    lamp = np.where(abrupt, is_crisp(curves), is_crisp(curves) & pinned & (stretches(curves) > 4))
-    return parts | same_night | (by_day & ~lamp)
+    dimmer = pinned & positive & (blur(curves) < OFF / 2) & (stretches(curves) > 1)
+    return parts | same_night | (by_day & ~np.where(abrupt, is_crisp(curves), dimmer))
 
 
-def _relay(on: Array, brief: Array) -> Array:
-    """Brief curves, each of which comes on as another goes off: a sun that moves in steps."""
-    first, last = on.argmax(0), len(on) - on[::-1].argmax(0)
-    follows = (np.abs(first[:, None] - last) <= 1 + len(on) // 150) & brief & brief[:, None]
-    np.fill_diagonal(follows, False)
-    linked = follows.any(0) | follows.any(1)
-    return linked & (follows.any(0) & follows.any(1)).any()
+def sun_parts(curves: Array, positive: Array, exact: bool = False) -> Array:
+    """The curves of a sun that moves on: brief ones, each of which rises as another falls."""
+    on, abrupt = (curves > ON).astype(float), is_abrupt(curves)
+    brief = (spread(curves) < 0.13) & positive
+    fading = ~abrupt & (brief | positive & (stretches(curves) <= 4) & (on.mean(0) < 0.3))
+    steps = np.diff(curves, axis=0)
+    steps = steps / (np.linalg.norm(steps, axis=0) + 1e-12)
+    follows = (steps.T @ steps < -0.2) & brief & brief[:, None] & (abrupt | abrupt[:, None])
+    parts = follows.any(0) & (follows.any(0).sum() >= 3)
+    parts |= fading & (fading.sum() >= (5 if exact else 2))
+    parts |= brief & (parts.sum() >= 3) & (~is_crisp(curves) | (on.mean(0) < 0.08))
+    parts |= _exclusive(on.T @ on, (stretches(curves) > 0.5 * on.sum(0)) & positive, len(on))
+    # With nothing else going on, they are lamps that were shown one after another.
+    return parts & ~(parts.all() and abrupt.mean() > 0.5)
 
 
 def _exclusive(both: Array, scattered: Array, frames: int) -> Array:
@@ -54,7 +58,7 @@ def _exclusive(both: Array, scattered: Array, frames: int) -> Array:
     times = both.diagonal()
     apart = (both <= 0.1 * np.minimum(times, times[:, None])) & scattered & scattered[:, None]
     found = (apart & (np.outer(times, times) > 0.7 * frames)).sum(1) >= 2
-    return found & ~found.all()
+    return found
 
 
 def without_lamps(changes: Array, lamps: Array, noise: float) -> Array:

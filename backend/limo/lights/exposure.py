@@ -13,7 +13,7 @@ def find_gains(lamps: Array) -> Array | None:
         return None
     logs = np.log(np.where(lamps > _LIT * lamps.max(0), lamps, np.nan))
     gains, changes = _follow(logs, True)
-    if gains.std() < _SAME or changes > 0.4 * _follow(logs, False)[1] - 2:
+    if gains.std() < _SAME or changes > 0.55 * _follow(logs, False)[1] - 2:
         return None
     # A master dimmer does the same, but it neither flickers nor works against the other lamps.
     total = np.log(lamps.clip(0).sum(1) + 1e-3) - gains
@@ -26,17 +26,20 @@ def find_gains(lamps: Array) -> Array | None:
 
 def _follow(logs: Array, free: bool) -> tuple[Array, int]:
     """Log gains under which lamps best keep their last settings, and how often one did not."""
-    settings = [np.nan] * logs.shape[1]
+    settings, last = [np.nan] * logs.shape[1], [np.nan] * logs.shape[1]
     gains, gain, changes = np.zeros(len(logs)), 0.0, 0
     for frame, row in enumerate(logs.tolist()):
-        offers = [a - b for a, b in zip(row, settings, strict=True) if a - b == a - b]
-        if free and offers:
-            groups = [[b for b in offers if abs(a - b) < _SAME] for a in offers]
-            best = max(groups, key=lambda group: (len(group), -abs(group[0] - gain)))
-            gain = sum(best) / len(best)
+        lit = [lamp for lamp, level in enumerate(row) if level - settings[lamp] == level - settings[lamp]]
+        if free and lit:
+            # A lamp that stayed on is likelier to have kept its setting than one that came back.
+            offers = [(row[lamp] - settings[lamp], 2 + (last[lamp] == last[lamp])) for lamp in lit]
+            groups = [[(b, w) for b, w in offers if abs(a - b) < _SAME] for a, _ in offers]
+            best = max(groups, key=lambda g: (sum(w for _, w in g), -abs(g[0][0] - gain)))
+            changes += len(best) < 2 and abs(best[0][0] - gain) > _SAME
+            gain = sum(offer for offer, _ in best) / len(best)
         for lamp, level in enumerate(row):
             if level == level and not abs(level - gain - settings[lamp]) < _SAME:
                 changes += settings[lamp] == settings[lamp]
                 settings[lamp] = level - gain
-        gains[frame] = gain
+        gains[frame], last = gain, row
     return gains, changes

@@ -52,7 +52,7 @@ def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
 
     parts, exact = split(space, nothing), True
     for final in (False, True, True):
-        kept = adds_light(parts, space.weights, final)
+        kept = adds_light(parts, final)
         if not kept.any():
             return _conclude(samples, broad, nothing, nothing, True)
         if not final:
@@ -81,14 +81,14 @@ def _group(
     """The lamps' curves, how many of them never go off, and whether there is daylight."""
     curves = parts.curves
     pinned = is_pinned(curves, space.weights, space.span.shape[1])
-    natural = daylight.belongs(curves, pinned, exact)
+    natural = daylight.belongs(curves, negativity(parts.pictures) < 0.15, pinned, exact)
     same = _matches(first, curves)
     natural[same] &= is_sure(curves[:, same])
     if len(curves) < _FEWEST_FOR_DAYLIGHT or count == len(natural):
         natural[:] = False
     if exact and natural.all() and not pinned.any():
         natural[:] = False
-    lit = ~natural & adds_light(parts, space.weights, True) & (negativity(parts.pictures) < 0.3)
+    lit = ~natural & adds_light(parts, True) & (negativity(parts.pictures) < 0.3)
     lit &= exact | ~is_abrupt(curves) | is_crisp(curves) | (negativity(parts.pictures) < 0.03)
     lit[same] = ~natural[same]
     loose = ~pinned & ~natural & exact & lit
@@ -120,7 +120,7 @@ def _matches(first: Array, curves: Array) -> Array:
 
 def _dimmers(space: Space, lamps: Array, curves: Array) -> Array:
     """Lights that never go off can only be told apart by varying independently."""
-    if curves.shape[1] == 1 or space.constant.size or len(curves) < 10 * curves.shape[1]:
+    if curves.shape[1] == 1 or len(curves) < 10 * curves.shape[1]:
         return peaked(curves)
     centred = curves - curves.mean(0)
     curves = curves @ regress(centred, independent(curves, np.full(len(curves), 1 / len(curves))))

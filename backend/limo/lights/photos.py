@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limo.lights.solving import Array
+from limo.lights.solving import Array, extremes
 from limo.lights.sorting import Space
 
 _LEAST, _MOST = 0.93, 1.6
@@ -14,11 +14,7 @@ def states_as_lights(space: Space) -> tuple[Array, bool]:
     Each distinct photo starts as a light. One that lies wholly under another, and somewhere nearly
     reaches it, was also on in that other, and is taken out of it.
     """
-    rest, anchors = space.span, []
-    for _ in range(space.span.shape[1]):
-        anchors.append(best := int(np.linalg.norm(rest, axis=1).argmax()))
-        rest = rest - np.outer(rest @ rest[best], rest[best]) / (rest[best] @ rest[best] + 1e-24)
-    states = space.span[sorted(anchors)]
+    states = space.span[sorted(extremes(space.span, space.span.shape[1]))]
     nearest = np.linalg.norm(space.span[:, None] - states, axis=2).argmin(1)
     levels, pictures = np.eye(len(states))[nearest], states @ space.images
     for _ in range(2):

@@ -65,6 +65,15 @@ def unexplained(columns: Array, targets: Array) -> Array:
     return targets - columns @ regress(columns, targets)
 
 
+def extremes(rows: Array, count: int) -> list[int]:
+    """Rows picked one by one, each the farthest from the span of those before it."""
+    picked = []
+    for _ in range(count):
+        picked.append(best := int(np.einsum("ij,ij->i", rows, rows).argmax()))
+        rows = rows - np.outer(rows @ rows[best], rows[best]) / (rows[best] @ rows[best] + 1e-24)
+    return picked
+
+
 def _conditioned(gram: Array) -> Array:
     gram = gram.astype(float)
     diagonal = np.einsum("...ii->...i", gram)

@@ -1,15 +1,16 @@
 """Telling curves apart by what they do to the picture: lamps, other light, and people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from limo.lights.curves import OFF, ON, blur, duty, is_abrupt, is_crisp, peaked, spread, stretches
-from limo.lights.daylight import without_lamps
-from limo.lights.solving import Array, regress, solve, unexplained
+from limo.lights.daylight import sun_parts, without_lamps
+from limo.lights.solving import Array, extremes, regress, solve, unexplained
 from limo.lights.subspace import Fit, Samples
 from limo.lights.switches import novelty, separate, sharpen
 
+_WEAKEST = 0.003
 _FAINTEST = 0.007  # Of the usual light.
 
 
@@ -26,12 +27,6 @@ class Space:
     def of(cls, samples: Samples, fit: Fit) -> "Space":
         span = (fit.levels * samples.exposure[:, None]).astype(float)
         return cls(span, fit.images.reshape(span.shape[1], -1), novelty(span, fit.noise), fit.noise)
-
-    @property
-    def constant(self) -> Array:
-        """A column of ones if some light may never change, else no column."""
-        ones = np.ones((len(self.span), 1))
-        return ones[:, : int(np.abs(unexplained(self.span, ones)).mean() < 0.03)]
 
     def pictures(self, curves: Array) -> Array:
         """[K, 3 C] what each curve multiplies."""
@@ -59,11 +54,21 @@ def is_sure(curves: Array) -> Array:
 
 def split(space: Space, hints: Array) -> Parts:
     """The space as simple curves, most often lit first."""
-    options = [_split(space, space.constant, hints)]
-    if space.constant.size and _wrongs(options[0]):
-        # The levels may merely add up to a constant, as when lamps take turns.
-        options.append(_split(space, space.constant[:, :0], hints))
-    parts = min(options, key=_wrongs)
+    ones = np.ones((len(space.span), 1))
+    # Near a lamp there may be cells that only it lights.
+    hints = np.hstack([hints, space.span @ space.images[:, extremes(space.images.T, len(space.images))]])
+    mean = space.span.mean(0)
+    _, sizes, axes = np.linalg.svd(space.span - mean, full_matrices=False)
+    error = np.abs(unexplained(space.span, ones)).mean()
+    options = []
+    if sizes[-1] < 3 * space.noise * len(ones) ** 0.5 or error < 0.04:
+        # Along one direction the frames do not change: some light may always be on.
+        level = space.span - np.outer((space.span - mean) @ axes[-1], axes[-1])
+        options.append(_split(replace(space, span=level), ones, hints))
+    if not options or _is_suspect(options[0]):
+        # Or the levels merely add up to a constant, as under auto-exposure.
+        options.append(_split(space, ones[:, :0], hints))
+    parts = max(options, key=_merit)
     return parts[np.argsort(-duty(parts.curves), kind="stable")]
 
 
@@ -76,7 +81,9 @@ def _split(space: Space, given: Array, hints: Array) -> Parts:
         flipped = np.quantile(curves, 0.98, axis=0) - curves
         curves = peaked(np.where(upside_down & (duty(curves) > 0.15), flipped, curves))
     lamps = is_abrupt(curves) & (duty(curves) > 0.15) & (np.mean(curves < ON, axis=0) > 0.1)
-    curves[:, lamps] = sharpen(space.span, curves[:, lamps])
+    for index, sharp in zip(np.flatnonzero(lamps), sharpen(space.span, curves[:, lamps]).T, strict=True):
+        if regress(np.hstack([curves, given]), sharp)[index] > 0.5:  # Else it became another.
+            curves[:, index] = sharp
     # A share of a lamp's curve in a muddled one would show in that lamp's picture.
     sure = is_sure(curves)
     muddled = ~sure & ~is_crisp(curves) & is_abrupt(curves)
@@ -85,28 +92,45 @@ def _split(space: Space, given: Array, hints: Array) -> Parts:
     return Parts(curves, pictures[count:], pictures[:count])
 
 
-def _wrongs(parts: Parts) -> bool:
-    """Whether the constant picture, or that of a light that is often on, is widely negative."""
+def _is_suspect(parts: Parts) -> bool:
+    """Whether the constant picture, or that of a light that is often on, is partly negative."""
     often = parts.pictures[is_abrupt(parts.curves) & (duty(parts.curves) > 0.2)]
-    return bool((negativity(np.vstack([parts.constant, often])) > 0.35).any())
+    pictures = np.vstack([parts.constant, often])
+    return bool(((-pictures).clip(0).mean(1) > 0.005 + 0.05 * np.abs(pictures).mean(1)).any())
 
 
-def adds_light(parts: Parts, weights: Array, final: bool) -> Array:
+def _merit(parts: Parts) -> float:
+    good = is_sure(parts.curves) & (negativity(parts.pictures) < 0.05)
+    return good.sum() + 1.5 * ((-parts.constant).clip(0).mean(1) < 0.02).sum()
+
+
+def adds_light(parts: Parts, final: bool) -> Array:
     """Which parts may be light, and not people. Doubtful ones pass, unless this is `final`."""
     curves, pictures = parts.curves, parts.pictures
     gradual, often, negative = ~is_abrupt(curves), duty(curves) > 0.25, negativity(pictures)
-    brief = spread(curves) < 0.08
-    gradual |= brief & ~is_crisp(curves) & ((gradual & brief).sum() >= 3)  # A fast sun.
-    kept = gradual | (negative < np.where(often, 0.3 if final else 0.45, 0.1 if final else 0.2))
-    kept &= np.abs(pictures).mean(1) > _FAINTEST
+    natural = gradual | sun_parts(curves, negative < 0.15)
+    kept = natural | (negative < np.where(often, 0.3 if final else 0.45, 0.1 if final else 0.2))
+    kept &= (np.abs(pictures).mean(1) > _FAINTEST) | (np.sort(pictures)[:, -3] > 0.5)
+    # Compression and tone curves make faint changes of their own, which follow no switch.
+    doubtful, present = ~(is_sure(curves) & (negative < 0.1)), np.ones(len(kept), bool)
+    while (faint := np.flatnonzero(present)[doubtful[present] & _is_faint(parts[present])]).size:
+        present[faint[-1]] = kept[faint[-1]] = False
     taking_turns = np.mean((curves > ON).sum(1) > 1) < 0.1
-    for index in np.flatnonzero(kept & ~gradual):
-        before = parts[kept & (gradual | (np.arange(len(kept)) < index))]
-        kept[index] = not (
-            _is_variant(curves[:, index], pictures[index], before, taking_turns)
-            or _is_visitor(curves[:, index], pictures[index], before, weights)
-        )
+    for index in np.flatnonzero(kept & ~natural):
+        before = parts[kept & (natural | (np.arange(len(kept)) < index))]
+        kept[index] = not _is_variant(curves[:, index], pictures[index], before, taking_turns)
+    people = (np.abs(curves[:, ~kept & (np.abs(pictures).mean(1) > _FAINTEST)]) > ON).T
+    for index in np.flatnonzero(kept & ~natural):
+        kept[index] = not _is_visitor(curves[:, index], pictures[index], people)
     return kept
+
+
+def _is_faint(parts: Parts) -> Array:
+    """Whether next to nothing of the frames would go unexplained without a part."""
+    ones = np.ones((len(parts.curves), len(parts.constant)))
+    factors = np.hstack([parts.curves, ones]).T, np.vstack([parts.pictures, parts.constant])
+    in_time, in_space = (np.diag(np.linalg.pinv(x @ x.T / x.shape[1], hermitian=True)) for x in factors)
+    return (in_time * in_space > _WEAKEST**-2)[: len(parts.pictures)]
 
 
 def folded(parts: Parts, kept: Array) -> Array:
@@ -144,16 +168,15 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
     local = np.median(np.abs(rest)) < 0.3 * np.abs(rest).mean()
     if taking_turns:
         return bool(share < 0.03 or (share < 0.3 and local))
-    return bool(share < 0.6 and (displaces or (local and np.mean(curve > ON) < 0.2)))
+    return bool(share < 0.6 and (displaces or duty(curve) < (0.2 if local else 0.04)))
 
 
-def _is_visitor(curve: Array, picture: Array, lamps: Parts, weights: Array) -> bool:
-    """A bright person also adds light to a few cells, but seldom, and only while lit."""
+def _is_visitor(curve: Array, picture: Array, people: Array) -> bool:
+    """A bright person also adds light to a few cells, but briefly, or along with shadows."""
     if np.median(picture) > 0.3 * np.abs(picture).mean():
         return False
     there = curve > ON
-    if there.sum() < min(3, len(curve) / 20) or (there.mean() < 0.05 and stretches(curve) < 4):
+    if there.sum() < min(3, len(curve) / 20) or (people.size and there.mean() < 0.12):
         return True
-    if not lamps.curves.size or weights[there].sum() < 1.5 * lamps.curves.shape[1]:
-        return False
-    return bool(unexplained(lamps.curves[there], curve[there]).std() < 0.5 * curve[there].std())
+    within = people[(people & there).sum(1) > 0.8 * people.sum(1)]
+    return bool(there.mean() < 0.5 and within[:, there].any(0).mean() > 0.6)

@@ -136,7 +136,9 @@ def widened(samples: Samples, fit: Fit) -> Fit:
     """With small and faint changes too: small lamps and patches of sun, but also people."""
     for find in (_local_changes, _faint_changes):
         if fit.levels.shape[1] < len(fit.levels) and (more := find(samples, fit)).size:
-            fit = settle(samples, fit, np.hstack([fit.levels, more]))
+            # Unweighted first, as the fit so far has taken a small lamp's pool for an outlier.
+            fit = refit(samples, samples.trust, np.hstack([fit.levels, more]))
+            fit = settle(samples, fit, fit.levels)
     seen = fit.images * np.sqrt(weigh(samples, fit).mean(0))
     left, strengths, _ = np.linalg.svd(
         fit.levels @ np.linalg.qr(seen.reshape(len(seen), -1).T)[1].T, False

@@ -12,6 +12,9 @@ from limo.lights.curves import OFF, is_abrupt, peaked, tops
 from limo.lights.solving import Array, grams, regress, solve, unexplained
 
 
+_EFFORT = 200_000
+
+
 def novelty(span: Array, noise: float) -> Array:
     """[T] weights under which a state that is held for many frames counts once."""
     squares = (span**2).sum(1)
@@ -30,7 +33,9 @@ def separate(span: Array, weights: Array, given: Array, hints: Array) -> Array:
     sizes, count = np.linalg.norm(np.diff(span, axis=0), axis=1).cumsum(), 2 * fresh.shape[1]
     jumps = np.unique(np.searchsorted(sizes, (np.arange(count) + 0.5) / count * sizes[-1]))
     steps = _fewest_steps(basis, np.diff(basis, axis=0)[jumps], bool(given.size))
-    starts = np.hstack([hints, independent(fresh, weights), steps])
+    # Few frames give few hints, but then many blind starts cost little.
+    blind = np.random.default_rng(0).standard_normal((span.shape[1], min(_EFFORT // (span.size * span.shape[1]), 150)))
+    starts = np.hstack([hints, basis @ blind, independent(fresh, weights), steps])
     starts -= weights @ starts
     starts = starts[:, _distinct(starts, weights)]
     starts = np.hstack([starts, -starts])
@@ -69,7 +74,7 @@ def _faces(basis: Array, weights: Array, starts: Array) -> Array:
     aims = (basis.T @ (starts * weights[:, None])).T[..., None]
     curves = peaked(starts - np.quantile(starts, 0.1, axis=0))
     # Reweighted least squares: a lopsided l1 loss first, which is convex, then ever fewer frames.
-    for width, power in [(0.2, 1), (0.1, 1), *[(0.03, 1)] * 4, (0.08, 2), *[(0.05, 4)] * 3]:
+    for width, power in [(0.2, 1), (0.1, 1), *[(0.03, 1)] * 4, (0.08, 2), (0.05, 4), (0.04, 4), (0.02, 4)]:
         emphasis = (curves**2 + width**2) ** (-power / 2) * np.where(curves < 0, 10 / power, 1)
         curves = peaked(basis @ solve(grams(emphasis.T * weights, basis), aims)[..., 0].T)
     return curves
@@ -117,14 +122,9 @@ def _distinct(curves: Array, weights: Array) -> Array:
 
 
 def _choose(pool: Array, fresh: Array, given: Array, weights: Array) -> Array:
-    """The curves that minimise their entropies less the log of the volume that they span."""
+    """The curves that minimise their costs less the log of the volume that they span."""
     pool = peaked(np.hstack([fresh, pool]))
-    spread = np.sqrt(weights @ (pool - weights @ pool) ** 2)
-    even = pool / (2.5 * spread + OFF)
-    cost = _entropy(even, weights) + 20 * weights @ (-pool - OFF).clip(0)
-    cost += 0.5 * np.log(np.abs(np.diff(even, axis=0)) + OFF / 5).mean(0)
-    off = weights @ (np.abs(pool) < OFF)
-    cost += np.log(spread + OFF) - 0.3 * off + 2 * np.quantile(pool, 0.02, axis=0).clip(0) ** 0.5
+    cost = _cost(pool, weights, (fresh.shape[1] + given.shape[1] - 1) * weights.max())
     chosen = np.arange(count := fresh.shape[1])
     mixes = regress(np.hstack([pool[:, chosen], given]), pool)[:count]
     for _ in range(4 * count):
@@ -139,17 +139,19 @@ def _choose(pool: Array, fresh: Array, given: Array, weights: Array) -> Array:
     return pool[:, chosen]
 
 
-def _entropy(curves: Array, weights: Array) -> Array:
-    """Of each curve's values, on a coarse and a fine grid."""
-    total = np.zeros(curves.shape[1])
-    for bins in (8, 24):
-        places = (curves.clip(-2, 2) + 2) * bins + np.arange(curves.shape[1]) * (
-            size := 4 * bins + 2
-        )
-        below = places.astype(int)
-        shares = sum(
-            np.bincount(index.ravel(), (part * weights[:, None]).ravel(), total.size * size)
-            for index, part in ((below, 1 + below - places), (below + 1, places - below))
-        )
-        total -= (shares * np.log(shares + 1e-12)).reshape(-1, size).sum(1) / 2
-    return total
+def _cost(curves: Array, weights: Array, free: float) -> Array:
+    """Minus the log-likelihood of being a light: often exactly off or full, and seldom changed.
+
+    Any curve can be made zero in a `free` share of the frames, so that many do not count.
+    """
+    curves, weights = curves.astype(np.float32), weights.astype(np.float32)
+    cost = 20 * weights @ (-curves - OFF).clip(0)
+    for width in (0.004, 0.014, 0.045):
+        off = (weights @ np.exp(-0.5 * (curves / width) ** 2) - 0.8 * free).clip(0)
+        full = weights @ np.exp(-0.5 * ((curves - 1) / width + 1.5) ** 2 / 2) - 0.8 * free
+        full = full.clip(0, 4 * off)
+        for share in (off, full):
+            cost -= 0.4 * share * np.log(np.maximum(share / (2.5 * width * np.e), 1))
+    spread = np.sqrt(weights @ (curves - weights @ curves) ** 2)
+    steps = np.abs(np.diff(curves, axis=0)) / (2.5 * spread + OFF)
+    return cost + 0.5 * np.log(steps + OFF / 5).mean(0)
