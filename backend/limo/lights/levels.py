@@ -10,7 +10,8 @@ from limo.lights.daylight import Daylight
 from limo.lights.photos import states_as_lights
 from limo.lights.sketch import Sketch
 from limo.lights.solving import Array, regress, unexplained
-from limo.lights.sorting import Parts, Space, adds_light, folded, is_sure, negativity, split
+from limo.lights.space import Space, negativity
+from limo.lights.sorting import Parts, adds_light, folded, is_sure, split
 from limo.lights.subspace import Fit, Samples
 from limo.lights.switches import independent, sharpen
 
@@ -52,7 +53,7 @@ def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
 
     parts, exact = split(space, nothing), True
     for final in (False, True, True):
-        kept = adds_light(parts, final)
+        kept = adds_light(space, parts, final)
         if not kept.any():
             return _conclude(samples, broad, nothing, nothing, True)
         if not final:
@@ -88,7 +89,7 @@ def _group(
         natural[:] = False
     if exact and natural.all() and not pinned.any():
         natural[:] = False
-    lit = ~natural & adds_light(parts, True) & (negativity(parts.pictures) < 0.3)
+    lit = ~natural & adds_light(space, parts, True) & (exact | (negativity(parts.pictures) < 0.3))
     lit &= exact | ~is_abrupt(curves) | is_crisp(curves) | (negativity(parts.pictures) < 0.03)
     lit[same] = ~natural[same]
     loose = ~pinned & ~natural & exact & lit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from limo.lights.solving import Array, extremes
-from limo.lights.sorting import Space
+from limo.lights.space import Space
 
 _LEAST, _MOST = 0.93, 1.6
 

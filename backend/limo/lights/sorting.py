@@ -7,30 +7,11 @@ import numpy as np
 from limo.lights.curves import OFF, ON, blur, duty, is_abrupt, is_crisp, peaked, spread, stretches
 from limo.lights.daylight import sun_parts, without_lamps
 from limo.lights.solving import Array, extremes, regress, solve, unexplained
-from limo.lights.subspace import Fit, Samples
-from limo.lights.switches import novelty, separate, sharpen
+from limo.lights.space import Space, negativity
+from limo.lights.switches import separate, sharpen
 
 _WEAKEST = 0.003
 _FAINTEST = 0.007  # Of the usual light.
-
-
-@dataclass(frozen=True)
-class Space:
-    """A fit, in the units of the frames."""
-
-    span: Array  # [T, R]
-    images: Array  # [R, 3 C] orthonormal, in units of each cell's usual light.
-    weights: Array  # [T] `novelty`
-    noise: float
-
-    @classmethod
-    def of(cls, samples: Samples, fit: Fit) -> "Space":
-        span = (fit.levels * samples.exposure[:, None]).astype(float)
-        return cls(span, fit.images.reshape(span.shape[1], -1), novelty(span, fit.noise), fit.noise)
-
-    def pictures(self, curves: Array) -> Array:
-        """[K, 3 C] what each curve multiplies."""
-        return regress(curves, self.span) @ self.images
 
 
 @dataclass(frozen=True)
@@ -41,10 +22,6 @@ class Parts:
 
     def __getitem__(self, chosen: Array) -> "Parts":
         return Parts(self.curves[:, chosen], self.pictures[chosen], self.constant)
-
-
-def negativity(pictures: Array) -> Array:
-    return (-pictures).clip(0).sum(-1) / (np.abs(pictures).sum(-1) + 1e-12)
 
 
 def is_sure(curves: Array) -> Array:
@@ -75,7 +52,7 @@ def split(space: Space, hints: Array) -> Parts:
 def _split(space: Space, given: Array, hints: Array) -> Parts:
     curves, count = given[:, :0], given.shape[1]
     if count < space.span.shape[1]:
-        curves = separate(space.span, space.weights, given, hints)
+        curves = separate(space, given, hints)
     if count:  # A light's curve upside down has a floor too, but a negative picture.
         upside_down = negativity(space.pictures(np.hstack([given, curves]))[count:]) > 0.8
         flipped = np.quantile(curves, 0.98, axis=0) - curves
@@ -94,35 +71,58 @@ def _split(space: Space, given: Array, hints: Array) -> Parts:
 
 def _is_suspect(parts: Parts) -> bool:
     """Whether the constant picture, or that of a light that is often on, is partly negative."""
-    often = parts.pictures[is_abrupt(parts.curves) & (duty(parts.curves) > 0.2)]
+    often = parts.pictures[is_abrupt(parts.curves) & (duty(parts.curves) > 0.2) | sun_parts(parts.curves, np.ones(len(parts.pictures), bool))]
     pictures = np.vstack([parts.constant, often])
     return bool(((-pictures).clip(0).mean(1) > 0.005 + 0.05 * np.abs(pictures).mean(1)).any())
 
 
 def _merit(parts: Parts) -> float:
     good = is_sure(parts.curves) & (negativity(parts.pictures) < 0.05)
-    return good.sum() + 1.5 * ((-parts.constant).clip(0).mean(1) < 0.02).sum()
+    sunny = sun_parts(parts.curves, negativity(parts.pictures) < 0.1) & is_abrupt(parts.curves)
+    return good.sum() + 0.5 * sunny.sum() + 1.5 * ((-parts.constant).clip(0).mean(1) < 0.02).sum()
 
 
-def adds_light(parts: Parts, final: bool) -> Array:
+def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     """Which parts may be light, and not people. Doubtful ones pass, unless this is `final`."""
-    curves, pictures = parts.curves, parts.pictures
+    parts = Parts(parts.curves, parts.pictures * space.clear, parts.constant * space.clear)
+    curves, pictures, order = parts.curves, parts.pictures, np.arange(len(parts.pictures))
     gradual, often, negative = ~is_abrupt(curves), duty(curves) > 0.25, negativity(pictures)
-    natural = gradual | sun_parts(curves, negative < 0.15)
-    kept = natural | (negative < np.where(often, 0.3 if final else 0.45, 0.1 if final else 0.2))
-    kept &= (np.abs(pictures).mean(1) > _FAINTEST) | (np.sort(pictures)[:, -3] > 0.5)
-    # Compression and tone curves make faint changes of their own, which follow no switch.
-    doubtful, present = ~(is_sure(curves) & (negative < 0.1)), np.ones(len(kept), bool)
-    while (faint := np.flatnonzero(present)[doubtful[present] & _is_faint(parts[present])]).size:
-        present[faint[-1]] = kept[faint[-1]] = False
+    sunny, lamps = sun_parts(curves, negative < 0.15), often & ~gradual & (spread(curves) > 0.13)
+    for index in np.flatnonzero(sunny & ~gradual & lamps.any()):
+        rest = _novel(pictures[index], parts[lamps])[1]
+        sunny[index] = _share(rest, pictures[index]) > 0.3 or not _is_local(rest)
+    natural = gradual | sunny
+    kept = natural | (negative < (0.1 if final else 0.2))
+    kept |= often & (negative < 0.45) | often & ~_is_local(pictures)
+    visible = (np.abs(pictures).mean(1) > _FAINTEST) | (np.sort(pictures)[:, -3] > 0.5)
+    kept &= visible
     taking_turns = np.mean((curves > ON).sum(1) > 1) < 0.1
     for index in np.flatnonzero(kept & ~natural):
-        before = parts[kept & (natural | (np.arange(len(kept)) < index))]
+        before = parts[kept & (natural | (order < index))]
         kept[index] = not _is_variant(curves[:, index], pictures[index], before, taking_turns)
-    people = (np.abs(curves[:, ~kept & (np.abs(pictures).mean(1) > _FAINTEST)]) > ON).T
+    people = (np.abs(curves[:, ~kept & visible]) > ON).T
     for index in np.flatnonzero(kept & ~natural):
         kept[index] = not _is_visitor(curves[:, index], pictures[index], people)
+    # Compression and tone curves make faint changes of their own, which follow no switch.
+    doubtful = ~(is_sure(curves) & (negative < 0.1))
+    while kept.any() and (faint := order[kept][doubtful[kept] & _is_faint(parts[kept])]).size:
+        kept[faint[-1]] = False
     return kept
+
+
+def _is_local(pictures: Array) -> Array:
+    return np.median(np.abs(pictures), axis=-1) < 0.3 * np.abs(pictures).mean(-1)
+
+
+def _share(rest: Array, picture: Array) -> float:
+    return float(np.abs(rest).mean() / np.abs(picture).mean())
+
+
+def _novel(picture: Array, others: Parts) -> tuple[Array, Array]:
+    """How much of each of the other pictures this one holds, and what it has beyond them."""
+    known = np.vstack([others.pictures, others.constant])
+    mix = _mix_of(known, picture)
+    return (mix * known.mean(1))[: len(others.pictures)], picture - mix @ known
 
 
 def _is_faint(parts: Parts) -> Array:
@@ -156,16 +156,12 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
     """Lamps with somebody in their light: nearly their pictures, and in their place."""
     if not lamps.curves.size:
         return False
-    known = np.vstack([lamps.pictures, lamps.constant])
-    mix = _mix_of(known, picture)
-    rest = picture - mix @ known
-    share = np.abs(rest).mean() / np.abs(picture).mean()
-    main = lamps.curves[:, np.argmax(np.abs(mix * known.mean(1))[: len(lamps.pictures)])]
+    held, rest = _novel(picture, lamps)
+    share, local, main = _share(rest, picture), _is_local(rest), lamps.curves[:, np.abs(held).argmax()]
     displaces = (
         main[curve >= 0.4 * curve.max()].mean()
         < (0.65 if stretches(curve) > 15 else 0.3) * main.mean()
     )
-    local = np.median(np.abs(rest)) < 0.3 * np.abs(rest).mean()
     if taking_turns:
         return bool(share < 0.03 or (share < 0.3 and local))
     return bool(share < 0.6 and (displaces or duty(curve) < (0.2 if local else 0.04)))

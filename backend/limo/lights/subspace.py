@@ -26,6 +26,11 @@ class Samples:
     exposure: Array  # [T] what each frame was divided by.
     brightness: Array  # [3, C] what each cell was divided by.
 
+    @property
+    def clear(self) -> Array:
+        """[C] 1, or little for a cell that is often clipped: a fit can put anything there."""
+        return np.where((self.trust < 0.5).mean(0) > 0.05, np.float32(0.05), np.float32(1))
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -139,7 +144,7 @@ def widened(samples: Samples, fit: Fit) -> Fit:
             # Unweighted first, as the fit so far has taken a small lamp's pool for an outlier.
             fit = refit(samples, samples.trust, np.hstack([fit.levels, more]))
             fit = settle(samples, fit, fit.levels)
-    seen = fit.images * np.sqrt(weigh(samples, fit).mean(0))
+    seen = fit.images * samples.clear
     left, strengths, _ = np.linalg.svd(
         fit.levels @ np.linalg.qr(seen.reshape(len(seen), -1).T)[1].T, False
     )
