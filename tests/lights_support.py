@@ -3,7 +3,13 @@
 import cv2
 import numpy as np
 
+from limo.evaluate.light_errors import estimation_error, identification_error
 from limo.evaluate.time_lapse import Stage
+from limo.lights.jobs import decompose_footage
+from limo.lights.options import DecomposeOptions
+from limo.lights.store import read_lights
+from limo.media.stills import write_image
+from limo.progress import Progress
 
 
 def room(seed=0, lamps=4, size=(48, 64), placements=5, suns=10, bounce=0.15, spread=0.35):
@@ -53,3 +59,36 @@ def room(seed=0, lamps=4, size=(48, 64), placements=5, suns=10, bounce=0.15, spr
         lights += [sunlit(hour)[..., None] * (1.1, 1, 0.8) for hour in np.linspace(0, 1, suns)]
         renders.append(np.stack(lights) * surface)
     return Stage(*np.split(np.stack(renders).astype(np.float32), [lamps, lamps + 1], axis=1))
+
+
+def write_lapse(folder, frames, suffix="png", first=1):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, pixels in enumerate(frames, first):
+        write_image(folder / f"frame.{number:04d}.{suffix}", pixels.transpose(2, 0, 1))
+    return folder
+
+
+def read_levels(path):
+    return np.loadtxt(path, delimiter=",", skiprows=1, ndmin=2)[:, 1:]
+
+
+def errors(folder, lights, levels):
+    """e_EST and e_ID of a folder of lights, which must hold as many as there are."""
+    found = np.array([*read_lights(folder).images.values()])
+    assert len(found) == len(lights)
+    error, matches = estimation_error(found, lights)
+    return error, identification_error(read_levels(folder / "levels.csv"), levels, matches)
+
+
+class Heard(Progress):
+    def __init__(self):
+        self.text = ""
+
+    def note(self, message):
+        self.text += message + "\n"
+
+
+def decomposed(footage, output, **options):
+    """Returns what the command had to say."""
+    decompose_footage(footage, output, DecomposeOptions(**options), heard := Heard())
+    return heard.text

@@ -52,7 +52,11 @@ class Mix:
 
 
 def decompose_lights(
-    footage: str | Path, directory: str | Path | None = None, *, report: Report = None, **options: Any
+    footage: str | Path,
+    directory: str | Path | None = None,
+    *,
+    report: Report = None,
+    **options: Any,
 ) -> Mix:
     """Split footage into single lights, and load them. See `decompose_lights_job`."""
     return finish(decompose_lights_job(footage, directory, **options), report)

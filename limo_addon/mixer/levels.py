@@ -15,10 +15,14 @@ def read_levels(path: Path, lights: list[str]) -> dict[int, list[float]]:
     if not path.is_file():
         raise LimoError(f"{path}: no such file")
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    start = next((i for i, x in enumerate(lines) if _HEADER.search(x) and "light." in x.lower()), None)
+    start = next(
+        (i for i, x in enumerate(lines) if _HEADER.search(x) and "light." in x.lower()), None
+    )
     if start is None:
         raise LimoError(f"{path}: has no header such as frame,light.01; save it as CSV in UTF-8")
-    reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
+    reader = csv.reader(
+        lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True
+    )
     header = [cell.strip().lower() for cell in next(reader)]
     for name in ("frame", *lights):
         if header.count(name) != 1:
@@ -41,7 +45,7 @@ def read_levels(path: Path, lights: list[str]) -> dict[int, list[float]]:
 
 
 def _number(text: str, place: str, whole: bool = False) -> float:
-    """Frames are whole and levels small, so a mark groups thousands in one, and is a point in the other."""
+    """A comma or a point groups thousands in a frame number, and is decimal in a level."""
     plain = "".join(text.split())
     if whole and re.fullmatch(r"\d{1,3}([.,']\d{3})+", plain):
         plain = re.sub(r"\D", "", plain)

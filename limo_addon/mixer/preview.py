@@ -55,7 +55,7 @@ def refresh(mixer: Any) -> None:
             if image.session_uid not in _pixels:
                 _pixels[image.session_uid] = read_pixels(image)
             if (pixels := _pixels[image.session_uid]).size == mix.size:  # Else its file is gone.
-                mix += pixels.reshape(mix.shape) * np.tile(np.float32([*gain, 0]), width)
+                mix += pixels.reshape(mix.shape) * np.tile(np.array([*gain, 0], np.float32), width)
     mix = mix.reshape(height, width, 4)
     if mixer.view == "RESIDUAL" and has_reference(mixer):
         mix = _RESIDUAL_GAIN * np.abs(_references[mixer.folder] - mix)
@@ -82,7 +82,9 @@ def prepare(mixer: Any) -> None:
 
 def _set_thumbnail(image: bpy.types.Image, pixels: np.ndarray) -> None:
     scale = _THUMBNAIL / max(pixels.shape[:2])
-    rows, columns = ((np.arange(max(int(n * scale), 1)) / scale).astype(int) for n in pixels.shape[:2])
+    rows, columns = (
+        (np.arange(max(int(n * scale), 1)) / scale).astype(int) for n in pixels.shape[:2]
+    )
     small = pixels[np.ix_(rows, columns)].clip(0, 1) ** (1 / 2.2)
     thumbnail = image.preview_ensure()
     thumbnail.image_size = len(columns), len(rows)

@@ -47,7 +47,9 @@ def _animated_changed(self: Any, context: bpy.types.Context) -> None:
 
 
 def _path(name: str, description: str, subtype: str = "FILE_PATH") -> object:
-    return StringProperty(name=name, description=description, subtype=subtype, options=path_options())
+    return StringProperty(
+        name=name, description=description, subtype=subtype, options=path_options()
+    )
 
 
 class MixerSource(bpy.types.PropertyGroup):
@@ -131,7 +133,12 @@ class MixerSettings(bpy.types.PropertyGroup):
         name="View",
         items=[
             ("MIX", "Mix", "The lights added up", 0),
-            ("RESIDUAL", "Residual", "Where the mix differs from the picture that it is compared to", 1),
+            (
+                "RESIDUAL",
+                "Residual",
+                "Where the mix differs from the picture that it is compared to",
+                1,
+            ),
         ],
         options=set(),
         update=_changed,

@@ -29,7 +29,11 @@ def _follow(logs: Array, free: bool) -> tuple[Array, int]:
     settings, last = [np.nan] * logs.shape[1], [np.nan] * logs.shape[1]
     gains, gain, changes = np.zeros(len(logs)), 0.0, 0
     for frame, row in enumerate(logs.tolist()):
-        lit = [lamp for lamp, level in enumerate(row) if level - settings[lamp] == level - settings[lamp]]
+        lit = [
+            lamp
+            for lamp, level in enumerate(row)
+            if level - settings[lamp] == level - settings[lamp]
+        ]
         if free and lit:
             # A lamp that stayed on is likelier to have kept its setting than one that came back.
             offers = [(row[lamp] - settings[lamp], 2 + (last[lamp] == last[lamp])) for lamp in lit]

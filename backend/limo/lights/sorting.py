@@ -33,7 +33,9 @@ def split(space: Space, hints: Array) -> Parts:
     """The space as simple curves, most often lit first."""
     ones = np.ones((len(space.span), 1))
     # Near a lamp there may be cells that only it lights.
-    hints = np.hstack([hints, space.span @ space.images[:, extremes(space.images.T, len(space.images))]])
+    hints = np.hstack(
+        [hints, space.span @ space.images[:, extremes(space.images.T, len(space.images))]]
+    )
     mean = space.span.mean(0)
     _, sizes, axes = np.linalg.svd(space.span - mean, full_matrices=False)
     error = np.abs(unexplained(space.span, ones)).mean()
@@ -58,7 +60,9 @@ def _split(space: Space, given: Array, hints: Array) -> Parts:
         flipped = np.quantile(curves, 0.98, axis=0) - curves
         curves = peaked(np.where(upside_down & (duty(curves) > 0.15), flipped, curves))
     lamps = is_abrupt(curves) & (duty(curves) > 0.15) & (np.mean(curves < ON, axis=0) > 0.1)
-    for index, sharp in zip(np.flatnonzero(lamps), sharpen(space.span, curves[:, lamps]).T, strict=True):
+    for index, sharp in zip(
+        np.flatnonzero(lamps), sharpen(space.span, curves[:, lamps]).T, strict=True
+    ):
         if regress(np.hstack([curves, given]), sharp)[index] > 0.5:  # Else it became another.
             curves[:, index] = sharp
     # A share of a lamp's curve in a muddled one would show in that lamp's picture.
@@ -71,7 +75,10 @@ def _split(space: Space, given: Array, hints: Array) -> Parts:
 
 def _is_suspect(parts: Parts) -> bool:
     """Whether the constant picture, or that of a light that is often on, is partly negative."""
-    often = parts.pictures[is_abrupt(parts.curves) & (duty(parts.curves) > 0.2) | sun_parts(parts.curves, np.ones(len(parts.pictures), bool))]
+    often = parts.pictures[
+        is_abrupt(parts.curves) & (duty(parts.curves) > 0.2)
+        | sun_parts(parts.curves, np.ones(len(parts.pictures), bool))
+    ]
     pictures = np.vstack([parts.constant, often])
     return bool(((-pictures).clip(0).mean(1) > 0.005 + 0.05 * np.abs(pictures).mean(1)).any())
 
@@ -129,7 +136,9 @@ def _is_faint(parts: Parts) -> Array:
     """Whether next to nothing of the frames would go unexplained without a part."""
     ones = np.ones((len(parts.curves), len(parts.constant)))
     factors = np.hstack([parts.curves, ones]).T, np.vstack([parts.pictures, parts.constant])
-    in_time, in_space = (np.diag(np.linalg.pinv(x @ x.T / x.shape[1], hermitian=True)) for x in factors)
+    in_time, in_space = (
+        np.diag(np.linalg.pinv(x @ x.T / x.shape[1], hermitian=True)) for x in factors
+    )
     return (in_time * in_space > _WEAKEST**-2)[: len(parts.pictures)]
 
 
@@ -157,7 +166,11 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
     if not lamps.curves.size:
         return False
     held, rest = _novel(picture, lamps)
-    share, local, main = _share(rest, picture), _is_local(rest), lamps.curves[:, np.abs(held).argmax()]
+    share, local, main = (
+        _share(rest, picture),
+        _is_local(rest),
+        lamps.curves[:, np.abs(held).argmax()],
+    )
     displaces = (
         main[curve >= 0.4 * curve.max()].mean()
         < (0.65 if stretches(curve) > 15 else 0.3) * main.mean()

@@ -22,7 +22,13 @@ class Space:
         squares, rank = (span**2).sum(1), span.shape[1]
         distances = squares[:, None] + squares - 2 * span @ span.T
         alike = distances <= np.maximum(8 * rank * fit.noise**2, 2e-4 * squares)
-        return cls(span, fit.images.reshape(rank, -1), 1 / alike.sum(1), fit.noise, np.tile(samples.clear, 3))
+        return cls(
+            span,
+            fit.images.reshape(rank, -1),
+            1 / alike.sum(1),
+            fit.noise,
+            np.tile(samples.clear, 3),
+        )
 
     def pictures(self, curves: Array) -> Array:
         """[K, 3 C] what each of [T, K] curves multiplies."""

@@ -13,7 +13,6 @@ from limo.lights.curves import OFF, is_abrupt, peaked, tops
 from limo.lights.solving import Array, grams, solve, unexplained
 from limo.lights.space import Space
 
-
 _EFFORT = 200_000
 
 
@@ -34,11 +33,15 @@ def separate(space: Space, given: Array, hints: Array) -> Array:
     jumps = np.unique(np.searchsorted(sizes, (np.arange(rank) + 0.5) / rank * sizes[-1]))
     steps = _fewest_steps(basis, np.diff(basis, axis=0)[jumps], floating)
     # Few frames give few hints, but then many blind starts cost little.
-    blind = np.random.default_rng(0).standard_normal((rank, min(_EFFORT // (span.size * rank), 150)))
+    blind = np.random.default_rng(0).standard_normal(
+        (rank, min(_EFFORT // (span.size * rank), 150))
+    )
     starts = np.hstack([hints, independent(fresh, weights), steps, basis @ blind])
     starts -= weights @ starts
     starts = starts[:, _distinct(starts, weights)]
-    pool = np.hstack([faces(starts), _two_valued(basis, weights, np.hstack([starts, -starts])), steps])
+    pool = np.hstack(
+        [faces(starts), _two_valued(basis, weights, np.hstack([starts, -starts])), steps]
+    )
     chosen = choose(space, np.hstack([fresh, pool]), given)
     for _ in range(3):
         # With the others held, the best face for one curve is the cone of least volume.
@@ -51,7 +54,7 @@ def separate(space: Space, given: Array, hints: Array) -> Array:
 
 
 def _calm(space: Space) -> Array:
-    """If lamps hold their settings for a while: the part of the span that does not drift meanwhile."""
+    """The part of the span that does not drift while lamps hold their settings, if they do."""
     steps = np.linalg.norm(np.diff(space.span, axis=0), axis=1)
     quiet = steps < max(np.quantile(steps, 0.98) / 12, 3 * space.noise * space.span.shape[1] ** 0.5)
     held = np.convolve(quiet, np.ones(3), "valid") == 3
@@ -84,7 +87,16 @@ def _faces(basis: Array, weights: Array, starts: Array) -> Array:
     aims = (basis.T @ (starts * weights[:, None])).T[..., None]
     curves = peaked(starts - np.quantile(starts, 0.1, axis=0))
     # Reweighted least squares: a lopsided l1 loss first, which is convex, then ever fewer frames.
-    for width, power in [(0.2, 1), (0.1, 1), *[(0.03, 1)] * 4, (0.08, 2), (0.05, 4), (0.04, 4), (0.02, 4), (0.008, 4)]:
+    for width, power in [
+        (0.2, 1),
+        (0.1, 1),
+        *[(0.03, 1)] * 4,
+        (0.08, 2),
+        (0.05, 4),
+        (0.04, 4),
+        (0.02, 4),
+        (0.008, 4),
+    ]:
         emphasis = (curves**2 + width**2) ** (-power / 2) * np.where(curves < 0, 10 / power, 1)
         curves = peaked(basis @ solve(grams(emphasis.T * weights, basis), aims)[..., 0].T)
     return curves
@@ -129,5 +141,3 @@ def _distinct(curves: Array, weights: Array) -> Array:
     units = curves * np.sqrt(weights)[:, None]
     units /= np.maximum(np.linalg.norm(units, axis=0), 1e-12)
     return ~np.triu(np.abs(units.T @ units) > 0.995, 1).any(0)
-
-
