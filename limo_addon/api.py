@@ -15,9 +15,10 @@ import bpy
 from . import BackendError, LimoError, environment, preferences
 from .delivering import draw_preview_job, export_lighting_job, make_review_job
 from .estimating import EstimateOptions, estimate_job, quick_look_job
-from .footage import FootageOptions, ShotOptions, Staged, run_on_footage
+from .footage import ShotOptions, Staged, run_on_footage, write_shot_file_job
 from .jobs import Job, Status, blocking, finish
 from .key_lighting import adjust_lighting, extract_key_lights_job, merge_key_lights
+from .opening import FootageOptions
 from .picking import place_probe_job, set_sun_job
 from .rendered import RenderedLighting, render_and_estimate_job
 from .scene.lighting import Lighting, light_scene
@@ -64,6 +65,8 @@ __all__ = [
     "set_up_backend_job",
     "set_up_shot",
     "set_up_shot_job",
+    "write_shot_file",
+    "write_shot_file_job",
 ]
 
 
@@ -133,3 +136,4 @@ quick_look = blocking(quick_look_job)
 render_and_estimate = blocking(render_and_estimate_job)
 set_sun = blocking(set_sun_job)
 set_up_shot = blocking(set_up_shot_job)
+write_shot_file = blocking(write_shot_file_job)

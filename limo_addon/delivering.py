@@ -11,8 +11,8 @@ import bpy
 from mathutils import Euler
 
 from . import preferences
-from .footage import FootageOptions
 from .jobs import Job, Status
+from .opening import FootageOptions
 from .scene import controls
 from .scene.cameras import frame_kept, keep_track
 from .scene.key_lights import key_lamps

@@ -8,11 +8,13 @@ from typing import Any
 import bpy
 
 from . import LimoError, preferences
-from .footage import ShotOptions, Staged, conform_plate, open_footage, run_on_footage
+from .footage import ShotOptions, Staged, run_on_footage
 from .jobs import Job
+from .opening import conform_plate, open_footage
 from .scene.cameras import keep_track
 from .scene.hdri_files import as_pattern
 from .scene.lighting import Lighting
+from .scene.maps import ON_SET
 from .scene.paths import resolve
 
 
@@ -100,7 +102,7 @@ def _estimate(
 
 
 def _align(hdri: Path, heading: float | None, maps: Path) -> Job[tuple[Path, list[str]]]:
-    folder = maps / "on_set"
+    folder = maps / ON_SET
     arguments = [f"--output={folder}", "--progress=json"]
     arguments += [] if heading is None else [f"--heading={heading}"]
     events = yield from preferences.find_backend().run("Lining up", "align", hdri, maps, *arguments)

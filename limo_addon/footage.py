@@ -1,8 +1,6 @@
 """Running one of the backend's commands on footage, through the scene's camera."""
 
-import hashlib
 import json
-import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,34 +11,14 @@ import bpy
 
 from . import LimoError, preferences
 from .jobs import Job
+from .opening import FootageOptions, open_footage
 from .scene import cameras
 from .scene.lighting import WARNINGS, Lighting, light_scene
 from .scene.marks import circle_of
-from .scene.paths import new_folder, project_folder, resolve
+from .scene.paths import new_folder, resolve
 from .scene.proxies import render_proxy_depth
 
 SOLVED = "limo_camera_solved"  # On a world whose maps came with a camera of their own.
-
-
-@dataclass(frozen=True, kw_only=True)
-class FootageOptions:
-    """How to read the footage, as in the panel's Options."""
-
-    scene: bpy.types.Scene | None = None  # Else the current one.
-    time: str = "animated"
-    sequence: bool = True
-    frame_offset: int = 0
-    colorspace: str | None = None
-
-    @property
-    def arguments(self) -> list[str]:
-        space = [f"--colorspace={self.colorspace}"] if self.colorspace else []
-        return [f"--time={self.time}", *["--sequence"] * self.sequence, *space]
-
-    def offset(self, first_file: Path, first_number: int) -> int:
-        """Scene frame less footage frame."""
-        timed = cameras.clip_offset(first_file, first_number)
-        return self.frame_offset if timed is None else timed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,33 +36,6 @@ class Staged:
     own_probes: Sequence[bpy.types.Object] = ()
     proxy: bpy.types.Collection | None = None
     marks: dict[str, bpy.types.Object] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Opened:
-    name: str
-    numbers: list[int]
-    aspect: float
-    offset: int
-
-
-def open_footage(source: Path, options: FootageOptions, *extra: str) -> Job[Opened]:
-    reading = [f"--time={options.time}", *["--sequence"] * options.sequence, *extra]
-    (about,) = yield from preferences.find_backend().run(
-        "Opening the footage", "info", source, *reading
-    )
-    offset = options.offset(Path(about["first"]), about["frames"][0])
-    return Opened(_shot_name(source), about["frames"], about["aspect"], offset)
-
-
-def conform_plate(source: Path, options: FootageOptions, *extra: str) -> Job[dict[str, Any]]:
-    """The backend's description of a plate that Blender can show. A conversion is kept."""
-    key = hashlib.sha256(repr((source, options.arguments)).encode()).hexdigest()[:6]
-    folder = project_folder(source) / f"{_shot_name(source)}_plate_{key}"
-    events = yield from preferences.find_backend().run(
-        "Opening the plate", "plate", source, f"--output={folder}", *options.arguments, *extra
-    )
-    return events[-1]
 
 
 def run_on_footage(
@@ -106,12 +57,9 @@ def run_on_footage(
     if (staged.probe or staged.own_probes or staged.proxy or staged.marks) and not tracked:
         raise LimoError("The scene needs a camera, to place its objects in the footage")
     find_scene = cameras.keep_track(scene, "scenes")
-    find_probe = cameras.keep_track(staged.probe, "objects") if staged.probe else lambda: None
+    find_probe, find_others = _tracked(staged.probe, staged.own_probes)
     find_proxy = staged.proxy and cameras.keep_track(staged.proxy, "collections")
     find_marks = {ball: cameras.keep_track(mark, "objects") for ball, mark in staged.marks.items()}
-    find_others = {
-        key: cameras.keep_track(thing, "objects") for key, thing in _by_folder(staged.own_probes)
-    }
     backend, source = preferences.find_backend(), resolve(footage)
     shot = yield from open_footage(source, options, *["--brackets"] * (command == "balls"))
     numbers, aspect, offset = shot.numbers, shot.aspect, shot.offset
@@ -156,6 +104,40 @@ def run_on_footage(
     return lighting
 
 
+def write_shot_file_job(
+    footage: str | Path,
+    target: str | Path,
+    *,
+    probe: bpy.types.Object | None = None,
+    own_probes: Sequence[bpy.types.Object] = (),
+    **reading: Any,
+) -> Job[Path]:
+    """The scene's camera and probes as a new shot.json, for `limo estimate` and `limo batch`."""
+    options, path = FootageOptions(**reading), resolve(target)
+    scene = options.scene or bpy.context.scene
+    if not scene.camera:
+        raise LimoError(f"{scene.name}: the scene has no camera")
+    if path.exists():
+        raise LimoError(f"{path}: exists already")
+    find_scene = cameras.keep_track(scene, "scenes")
+    find_probe, find_others = _tracked(probe, own_probes)
+    shot = yield from open_footage(resolve(footage), options)
+    document = yield from cameras.export_shot(
+        find_scene, find_probe, shot.numbers, shot.offset, shot.aspect, find_others
+    )
+    path.write_text(json.dumps(document), encoding="utf-8")
+    return path
+
+
+def _tracked(
+    probe: bpy.types.Object | None, others: Sequence[bpy.types.Object]
+) -> tuple[Callable[[], Any], dict[str, Callable[[], Any]]]:
+    find_probe = cameras.keep_track(probe, "objects") if probe else lambda: None
+    return find_probe, {
+        key: cameras.keep_track(each, "objects") for key, each in _by_folder(others)
+    }
+
+
 def _by_folder(objects: Sequence[bpy.types.Object]) -> list[tuple[str, bpy.types.Object]]:
     """Each with a name that does for a folder, and that no other has in any case."""
     named: dict[str, tuple[str, bpy.types.Object]] = {}
@@ -169,10 +151,6 @@ def _by_folder(objects: Sequence[bpy.types.Object]) -> list[tuple[str, bpy.types
             key += "_"
         named[key.lower()] = key, thing
     return list(named.values())
-
-
-def _shot_name(footage: Path) -> str:
-    return re.sub(r"[._ -]*(#+|(?<=[.])\d+)$", "", footage.stem) or footage.parent.name
 
 
 def _unfinished(footage: Path, name: str) -> Path | None:

@@ -79,7 +79,7 @@ def _with_depth(scene: bpy.types.Scene) -> Job[tuple[bpy.types.Scene, dict[str, 
     if not (scene.camera and scene.camera.type == "CAMERA"):
         raise LimoError("The scene needs a camera: press Set Up Shot")
     maps = maps_of(scene.world) if find_node(scene.world, "TEX_ENVIRONMENT") else None
-    if not (maps and maps.result and (maps.result / "depth").is_dir()):
+    if not (maps and maps.has_depth):
         return scene, None
     find_scene, render = keep_track(scene, "scenes"), scene.render
     aspect = (

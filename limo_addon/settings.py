@@ -16,7 +16,8 @@ from bpy.props import (
 
 from .compat import path_options
 from .export_settings import LimoExportSettings
-from .shot.edits import find_part, is_untouched_startup
+from .shot.default_file import is_untouched_startup
+from .shot.edits import find_part
 
 
 def _ball_choice(name: str) -> object:

@@ -1,4 +1,4 @@
-"""The demo's Blender half: a tracked camera, three objects, and the estimated world."""
+"""The demo's Blender half: a tracked camera, three objects, and the finished shot."""
 
 import json
 import math
@@ -21,11 +21,6 @@ def add_camera(scene: bpy.types.Scene, folder: Path) -> bpy.types.Object:
         camera.rotation_euler = Matrix(rotation).to_euler("XYZ", camera.rotation_euler)
         camera.keyframe_insert("rotation_euler", frame=frame)
     scene.frame_end = len(track["rotations"])
-    background = camera.data.background_images.new()
-    background.source, background.alpha = "MOVIE_CLIP", 1
-    background.clip = bpy.data.movieclips.load(str(folder / "plate.mp4"))
-    camera.data.show_background_images = True
-    scene.render.resolution_x, scene.render.resolution_y = background.clip.size
     return camera
 
 
@@ -44,8 +39,7 @@ def dress(thing: bpy.types.Object, name: str, grey: float, metallic: float, roug
 def main(folder: Path) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     scene = bpy.context.scene
-    scene.render.engine, scene.cycles.samples = "CYCLES", 32
-    scene.view_settings.view_transform = "Standard"
+    scene.cycles.samples = 32
     camera = add_camera(scene, folder)
     scene.frame_set(scene.frame_end // 2)
     left, middle, right = (camera.matrix_world @ Vector((x, -0.4, -3.2)) for x in (-0.9, 0, 0.9))
@@ -57,6 +51,7 @@ def main(folder: Path) -> None:
     bpy.context.object.rotation_euler.z = camera.rotation_euler.z + 0.3
     dress(bpy.context.object, "Suzanne", 0.6, 0, 0.4)
     print(api.estimate(folder / "plate.mp4", folder / "hdri"))
+    api.set_up_shot(catcher="none")  # The objects float.
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "demo.blend"))
 
 

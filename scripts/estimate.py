@@ -9,11 +9,16 @@ import argparse
 import importlib
 import sys
 import traceback
-from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import bpy
+
+_ESTIMATING = (
+    *("probe", "own_probe", "depth", "proxy", "depth_model"),
+    *("predictor", "checkpoint", "on_set", "solve_camera"),
+)
 
 
 def load_api() -> ModuleType:
@@ -37,6 +42,16 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--save", metavar="FILE.blend", help="save the lit scene; else only the maps are written")
     add("--probe", metavar="OBJECT", help="measure the light at this object")
     add("--depth", metavar="PATH", help="an EXR depth pass, or any frame of one")
+    add("--own-probe", metavar="OBJECT", action="append", default=[], help="light it by its own")
+    add("--proxy", metavar="COLLECTION", help="rough geometry of the set")
+    add("--depth-model", metavar="NAME", help="a Hugging Face name, or a folder")
+    add("--predictor", choices=["builtin", "limo-image", "limo-video"])
+    add("--checkpoint", metavar="FILE", help="the predictor's weights")
+    add("--on-set", metavar="HDRI", help="line this HDRI up with the plate, and use it")
+    add("--solve-camera", action="store_true", help="find the camera from the footage")
+    add("--key-lights", action="store_true", help="take the sun and lamps out, as lights")
+    add("--shot", choices=["ground", "depth", "none"], help="set the shot up, with this catcher")
+    add("--render", action="store_true", help="then render every frame")
     add("--time", choices=["animated", "static", "independent"], default="animated")
     add("--solver", choices=["fast", "paper"], default="fast")
     add("--balls", action="store_true", help="take the light from chrome and grey balls in view")
@@ -46,9 +61,28 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--save-spheres", action="store_true", help="also write the balls")
     add("--set-up", action="store_true", help="set the backend up first; needs --online-mode")
     options = parser.parse_args(arguments)
-    if options.balls and (options.probe or options.depth):
-        parser.error("--balls measures the light where the balls are: drop --probe and --depth")
+    if options.balls and (given := [name for name in _ESTIMATING if getattr(options, name)]):
+        flag = given[0].replace("_", "-")
+        parser.error(f"--balls measures the light where the balls are: drop --{flag}")
     return options
+
+
+def light(api: ModuleType, options: argparse.Namespace, reading: dict[str, Any]) -> Any:
+    def find(kind: str, flag: str, name: str) -> Any:
+        if name not in getattr(bpy.data, f"{kind}s"):
+            raise api.LimoError(f"--{flag}: there is no {kind} called {name!r}")
+        return getattr(bpy.data, f"{kind}s")[name]
+
+    chosen = {name: value for name in _ESTIMATING if (value := getattr(options, name))}
+    if options.probe:
+        chosen["probe"] = find("object", "probe", options.probe)
+    if options.proxy:
+        chosen["proxy"] = find("collection", "proxy", options.proxy)
+    if names := chosen.pop("own_probe", None):
+        chosen["own_probes"] = [find("object", "own-probe", name) for name in names]
+    chosen |= {"solver": options.solver, "save_spheres": options.save_spheres}
+    run = api.measure_balls if options.balls else api.estimate
+    return run(options.footage, options.output, **chosen, **reading)
 
 
 def main() -> int:
@@ -59,31 +93,32 @@ def main() -> int:
         print(status, flush=True)
 
     try:
-        if options.probe and options.probe not in bpy.data.objects:
-            raise api.LimoError(f"--probe: there is no object called {options.probe!r}")
         if options.set_up:
             api.set_up_backend(report)
-        place = {"probe": bpy.data.objects.get(options.probe or ""), "depth": options.depth}
-        run = api.measure_balls if options.balls else partial(api.estimate, **place)
-        lighting = run(
-            options.footage,
-            options.output,
-            report=report,
-            solver=options.solver,
-            time=options.time,
-            sequence=not options.single,
-            frame_offset=options.frame_offset,
-            colorspace=options.colorspace,
-            save_spheres=options.save_spheres,
-        )
+        reading = {
+            "report": report,
+            "time": options.time,
+            "sequence": not options.single,
+            "frame_offset": options.frame_offset,
+            "colorspace": options.colorspace,
+        }
+        lighting = light(api, options, reading)
+        print(lighting, *lighting.warnings, sep="\n")
+        if options.key_lights:
+            print("Key lights:", len(api.extract_key_lights(report=report)))
+        if options.shot:
+            print(
+                *api.set_up_shot(options.footage, catcher=options.shot, **reading).notes, sep="\n"
+            )
         if options.save:
             target = api.resolve(options.save)
             target.parent.mkdir(parents=True, exist_ok=True)
             bpy.ops.wm.save_as_mainfile(filepath=str(target))
+        if options.render:
+            print("Rendered to", api.render_shot().parent)
     except (RuntimeError, OSError) as error:
         print(f"limo: {error}", file=sys.stderr)
         return 1 if isinstance(error, api.BackendError) else 2
-    print(lighting, *lighting.warnings, sep="\n")
     return 0
 
 

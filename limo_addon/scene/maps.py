@@ -10,6 +10,7 @@ from .hdri_files import as_pattern, find_hdris
 from .images import file_of
 from .world import find_node
 
+ON_SET = "on_set"
 WHOLE_MAPS = "limo_whole_maps"  # A world's image from before its key lights were taken out.
 
 
@@ -30,7 +31,15 @@ class Maps:
     @property
     def result(self) -> Path | None:
         """The estimate's folder. Maps for further probes, or from an on-set HDRI, lie within it."""
-        return next((p for p in self.first.parents[:4] if (p / "cameras.json").exists()), None)
+        folder = self.first.parent
+        folder = folder.parent if folder.name == ON_SET else folder
+        folder = folder.parent.parent if folder.parent.name == "probes" else folder
+        ours = all((folder / name).exists() for name in ("limo.json", "cameras.json"))
+        return folder if ours else None
+
+    @property
+    def has_depth(self) -> bool:
+        return bool(self.result and (self.result / "depth").is_dir())
 
     def shown_on(self, frame: int) -> int:
         return max((n for n in self.files if n + self.offset <= frame), default=min(self.files))

@@ -10,14 +10,18 @@ from ..scene.animating import bake
 from .edits import add_part, find_part
 
 _EYE_HEIGHT = 1.6
-_FARTHEST_STAGE = 8  # From the camera to the world's origin.
+_SHALLOWEST = 0.2  # The slope from the camera down to the world's origin.
+_PLACED = "limo_placed"
 LEVEL = {"frame": 1, "camera_to_world": [[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]}
 
 
 def match_camera(
-    scene: bpy.types.Scene, entries: list[dict[str, Any]], offset: int, aspect: float
+    scene: bpy.types.Scene, entries: list[dict[str, Any]], offset: int, aspect: float, height: float
 ) -> None:
-    """From a shot file's frames. It stands so that the origin is on the ground, and in view."""
+    """From a shot file's frames. It stands so that the origin is on the ground, and in view.
+
+    `height` is 0 if unknown.
+    """
     camera = find_part(scene, "Camera")
     matrices = [Matrix(entry["camera_to_world"]) for entry in entries]
     frames = [entry["frame"] + offset for entry in entries]
@@ -25,12 +29,13 @@ def match_camera(
     data.sensor_fit = "HORIZONTAL"
     spans = [2 * math.tan(math.radians(entry.get("fov") or 55) / 2) for entry in entries]
     bake(data, "lens", frames, [data.sensor_width / span for span in spans], "LINEAR")
-    if camera is None:
-        camera = add_part(scene, "Camera", data)
-        height = matrices[0].translation.z if matrices[0].translation.z > 0 else _EYE_HEIGHT
+    camera = camera or add_part(scene, "Camera", data)
+    if tuple(camera.get(_PLACED, camera.location)) == tuple(camera.location):  # Not moved since.
+        height = height or _EYE_HEIGHT
         ray = matrices[0].to_3x3() @ Vector((0, -0.25 * spans[0] / aspect, -1))
-        reach = height / max(-ray.z, height / _FARTHEST_STAGE)
+        reach = height / max(-ray.z, _SHALLOWEST)
         camera.location = (-ray.x * reach, -ray.y * reach, height)
+        camera[_PLACED] = camera.location
     turns = [Euler()]
     for matrix in matrices:
         turns.append(matrix.to_euler("XYZ", turns[-1]))

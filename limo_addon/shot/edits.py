@@ -54,11 +54,3 @@ def show_part(scene: bpy.types.Scene, role: str, wanted: bool) -> bpy.types.Obje
         part["limo_wanted"] = wanted
         part.hide_render = part.hide_viewport = not wanted
     return part
-
-
-def is_untouched_startup(thing: bpy.types.Object | None) -> bool:
-    """The camera or the lamp of Blender's default file, where that file has it."""
-    places = {"CAMERA": (7.3589, -6.9258, 4.9583), "LIGHT": (4.0762, 1.0055, 5.9039)}
-    if not thing or thing.type not in places or thing.animation_data or thing.constraints:
-        return False
-    return all(abs(a - b) < 1e-3 for a, b in zip(thing.location, places[thing.type], strict=True))

@@ -12,8 +12,9 @@ from mathutils import Vector
 
 from .. import LimoError, preferences
 from ..compat.render import has_denoiser
-from ..footage import SOLVED, FootageOptions, conform_plate, open_footage
+from ..footage import SOLVED
 from ..jobs import Job
+from ..opening import FootageOptions, conform_plate, open_footage
 from ..scene.cameras import frame_kept, keep_track, middle_of
 from ..scene.light_groups import depsgraph_of, rendered_objects
 from ..scene.maps import Maps, maps_of, texture_of
@@ -24,7 +25,8 @@ from .camera import LEVEL, match_camera
 from .catchers import update_ground, update_surface
 from .colour import artists_view, show_plate_plainly
 from .composite import update_composite, view_cg_through
-from .edits import Settings, is_untouched_startup
+from .default_file import tidy_default_file
+from .edits import Settings
 from .layers import update_probe_layers
 from .plate import load_plate, match_format, show_behind
 
@@ -62,6 +64,9 @@ def set_up_shot_job(
     maps, find_scene = maps_of(scene.world), keep_track(scene, "scenes")
     place = Vector(middle_of(scene, probe)) if probe else None
     source, frame = footage_of(maps, footage), scene.frame_current
+    solved = scene.world.get(SOLVED) or not scene.camera
+    if not solved and scene.camera.type != "CAMERA":
+        raise LimoError(f"{scene.camera.name}: the scene's camera must be a camera")
     opened = yield from open_footage(source, options)
     about = yield from conform_plate(source, options)
     with tempfile.TemporaryDirectory() as scratch:
@@ -69,21 +74,23 @@ def set_up_shot_job(
         if catcher == "ground":
             albedo, hdri = Path(scratch) / "ground.exr", maps.files[maps.shown_on(frame)]
             yield from preferences.find_backend().run("Reading the ground", "ground", hdri, albedo)
-        elif catcher == "depth":
+        if catcher == "depth" or (solved and maps.has_depth):
             surface = yield from read_surface(maps, frame - opened.offset, opened.aspect)
         scene = find_scene()
         plate = load_plate(about, opened.offset)
         settings = Settings(scene)
         match_format(scene, settings, about, opened.offset)
-        partial = scene.world.get(SOLVED) and len(maps.files) < len(about["frames"])
-        _ensure_camera(scene, maps, opened.offset, opened.aspect)
+        if solved:
+            height = float(surface["height"]) if surface else 0
+            match_camera(scene, _found_cameras(maps), opened.offset, opened.aspect, height)
+            scene.world[SOLVED] = False  # From now on the camera is the artist's.
         update_ground(scene, albedo)
     show_behind(scene.camera.data, plate)
     with frame_kept(scene):
         if surface and about["frames"][1:]:
             scene.frame_set(int(surface["frame"]) + opened.offset)
         matrix = scene.camera.evaluated_get(depsgraph_of(scene)).matrix_world.normalized()
-    update_surface(scene, surface, matrix)
+    update_surface(scene, surface if catcher == "depth" else None, matrix)
     update_balls(scene, balls, place)
     notes = _prepare_renderer(scene, settings, catcher != "none")
     if settings.first and scene.render.filepath in ("/tmp/", "/tmp\\", "//"):
@@ -96,7 +103,9 @@ def set_up_shot_job(
         view_cg_through(scene, artists_view(scene) if view_on_cg else None)
     except LimoError as error:
         notes.append(str(error))
-    return Shot(scene.camera, plate.image, not partial, notes + _other_lamps(scene, settings.first))
+    notes += tidy_default_file(scene, solved) if settings.first else []
+    whole = not solved or len(maps.files) >= len(about["frames"])
+    return Shot(scene.camera, plate.image, whole, notes + _other_lamps(scene))
 
 
 def footage_of(maps: Maps, footage: str | Path | None) -> Path:
@@ -119,11 +128,10 @@ def read_surface(maps: Maps, number: int, aspect: float) -> Job[dict[str, Any]]:
             return dict(arrays)
 
 
-def _ensure_camera(scene: bpy.types.Scene, maps: Maps, offset: int, aspect: float) -> None:
-    if scene.world.get(SOLVED) or not scene.camera:
-        found = maps.result and json.loads((maps.result / "cameras.json").read_bytes())["frames"]
-        match_camera(scene, found or [LEVEL], offset, aspect)
-        scene.world[SOLVED] = False  # From now on the camera is the artist's.
+def _found_cameras(maps: Maps) -> list[dict[str, Any]]:
+    if maps.result is None:
+        return [LEVEL]
+    return json.loads((maps.result / "cameras.json").read_bytes())["frames"]
 
 
 def _prepare_renderer(scene: bpy.types.Scene, settings: Settings, shadows: bool) -> list[str]:
@@ -142,15 +150,9 @@ def _prepare_renderer(scene: bpy.types.Scene, settings: Settings, shadows: bool)
     return notes
 
 
-def _other_lamps(scene: bpy.types.Scene, first: bool) -> list[str]:
-    notes, others = [], []
-    for lamp in rendered_objects(scene):
-        if first and lamp.type == "LIGHT" and is_untouched_startup(lamp):
-            lamp.hide_render = lamp.hide_viewport = True
-            notes.append(f"{lamp.name}, the default file's lamp, is now off")
-        elif lamp.type == "LIGHT" and "limo_key" not in lamp:
-            others.append(lamp.name)
-    return notes + [f"These add to the footage's light: {', '.join(others)}"] * bool(others)
+def _other_lamps(scene: bpy.types.Scene) -> list[str]:
+    names = [o.name for o in rendered_objects(scene) if o.type == "LIGHT" and "limo_key" not in o]
+    return [f"These add to the footage's light: {', '.join(names)}"] if names else []
 
 
 def render_shot(*, scene: bpy.types.Scene | None = None, animation: bool = True) -> Path:

@@ -67,12 +67,14 @@ def test_a_moved_project_renders_every_frame_without_the_add_on(
 def test_the_batch_script_lights_and_saves_a_scene(scene, tmp_path, blender_executable):
     first = write_plates(tmp_path / "plates", LEVELS[:2])
     add_camera()
+    scene.cycles.samples, scene.cycles.use_denoising = 1, False
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     batch = [tmp_path / "shot.blend", "--python", ROOT / "scripts" / "estimate.py", "--"]
-    done = blender(
-        blender_executable, *batch, first, "--probe=Camera", "--save", tmp_path / "lit" / "a.blend"
-    )
+    steps = ["--probe=Camera", "--shot=ground", "--render", "--save", tmp_path / "lit" / "a.blend"]
+    done = blender(blender_executable, *batch, first, *steps)
     assert done.returncode == 0, done.stderr
+    composite = read_image(tmp_path / "limo" / "plate_composite" / "plate.1002.png")
+    assert composite == pytest.approx(read_image(first.with_name("plate.1002.png")), abs=1 / 255)
     cameras = json.loads((tmp_path / "limo" / "plate_v001" / "cameras.json").read_text())
     assert cameras["frames"][1]["probe"] == [1, 2, 3]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "lit" / "a.blend"))

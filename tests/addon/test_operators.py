@@ -19,7 +19,7 @@ from addon_support import (
     write_maps,
     write_plates,
 )
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 
 def exported(numbers=(1,), probe=None, offset=0, aspect=1.5):
@@ -111,6 +111,18 @@ def test_a_hidden_animated_probe_is_followed(scene):
     probe.hide_viewport = True
     assert [entry["probe"][0] for entry in exported([1, 2], probe, offset=10)] == [11, 12]
     assert len(bpy.data.objects) == 2
+
+
+def test_a_shot_file_has_the_middle_of_each_probe(scene, tmp_path):
+    add_camera()
+    bpy.ops.mesh.primitive_cube_add(location=(5, 0, 0))
+    bpy.context.object.data.transform(Matrix.Translation((0, 0, 1)))
+    footage, target = write_plates(tmp_path, [1, 1]), tmp_path / "shot.json"
+    module("api").write_shot_file(footage, target, own_probes=[bpy.context.object])
+    frames = json.loads(target.read_text())["frames"]
+    assert [(f["frame"], f["probes"]) for f in frames] == [
+        (n, {"Cube": [5, 0, 1]}) for n in (1001, 1002)
+    ]
 
 
 def test_an_orthographic_camera_is_refused(scene):

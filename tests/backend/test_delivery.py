@@ -30,6 +30,7 @@ from limo.delivery.surfaces import depth_surface
 from limo.delivery.turning import turned
 from limo.geometry.camera import inset
 from limo.geometry.equirect import Equirect, flux
+from limo.geometry.projection import pixel_centres
 from limo.geometry.rotation import about, orientation
 from limo.media.footage import open_footage
 from limo.media.stills import read_linear, read_picture, write_image
@@ -160,6 +161,15 @@ def test_depth_becomes_a_surface_with_no_sky_and_no_skin_across_edges(tmp_path):
     assert np.ptp(corners[..., 2], axis=1).max() < 1e-4
     assert set(corners[..., 2].round(3).flat) == {-2, -10}
     assert corners[..., 0].max() == pytest.approx(10 * math.tan(math.radians(32.5)), rel=0.01)
+
+
+def test_the_cameras_height_is_read_off_the_ground(tmp_path):
+    rays = LENS.points(pixel_centres(192, 128)).permute(1, 2, 0).numpy() @ orientation(30, -20).T
+    depth = np.where(rays[..., 2:] < 0, 2.5 / -rays[..., 2:], np.inf).clip(max=12)
+    (tmp_path / "depth").mkdir()
+    write_raw(tmp_path / "depth" / "depth.0001.exr", depth.astype(np.float32), ["Z"])
+    write_shot(tmp_path / "cameras.json", [orientation(30, -20)])
+    assert depth_surface(tmp_path, 1, 1.5)["height"] == pytest.approx(2.5, rel=0.01)
 
 
 def test_a_review_shows_each_frame_and_tabulates_its_brightness(tmp_path):

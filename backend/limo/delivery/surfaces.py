@@ -19,13 +19,15 @@ from limo.media.plate import Plate, plate_size
 
 _SIDE = 192  # Vertices along the plate's longer edge.
 _STEEPEST = 3  # Degrees: a face seen more nearly edge-on than this spans a gap between two things.
+_LEVEL = math.cos(math.radians(25))
 _MOST_ALBEDO = 2  # Beyond white, as a sunlit patch may be to a probe in the shade. Lamps are more.
 
 
 def depth_surface(folder: Path, frame: int, aspect: float) -> dict[str, NDArray[np.generic]]:
     """`points` [H, W, 3] in the camera's space, NaN in the sky, and `faces` [N, 4] among them.
 
-    `folder` is an estimate's result. Its nearest frame is taken.
+    `folder` is an estimate's result, and `frame` the nearest of its frames. `height` is the
+    camera's, over the level ground that it sees; 0 if it sees none.
     """
     cameras = read_estimated_cameras(folder)
     if not (cameras and (folder / "depth").is_dir()):
@@ -45,7 +47,15 @@ def depth_surface(folder: Path, frame: int, aspect: float) -> dict[str, NDArray[
     normals, middles = np.cross(c - a, d - b), a + b + c + d
     lengths = np.linalg.norm(normals, axis=-1) * np.linalg.norm(middles, axis=-1)
     facing = -(normals * middles).sum(-1) > math.sin(math.radians(_STEEPEST)) * lengths
-    return {"points": points, "faces": faces[facing], "frame": np.array(camera.frame)}
+    up = camera.rotation[2]
+    level = facing & (normals @ up > _LEVEL * np.linalg.norm(normals, axis=-1)) & (middles @ up < 0)
+    drop = np.median(middles[level] @ up) / -4 if level.mean() > 0.02 else 0
+    return {
+        "points": points,
+        "faces": faces[facing],
+        "frame": np.array(camera.frame),
+        "height": np.array(drop),
+    }
 
 
 def ground_albedo(map_file: Path) -> NDArray[np.float32]:
