@@ -30,6 +30,7 @@ class EstimateOptions(ShotOptions):
     depth_model: str | None = None  # A name on the Hugging Face hub, or a folder.
     predictor: str = "builtin"
     checkpoint: str | Path | None = None  # Else the preference.
+    width: int | None = None  # Of the maps.
     on_set: str | Path | None = None
     on_set_heading: float | None = None  # Degrees about +Z; else found.
 
@@ -59,18 +60,21 @@ def quick_look_job(
     }
     find_others = [keep_track(thing, "objects") for thing in chosen.own_probes]
     shot = yield from open_footage(source, chosen)
-    plate = yield from conform_plate(source, chosen, f"--frame={frame - shot.offset}")
+    space = chosen.colorspace
+    if shot.numbers[1:]:
+        plate = yield from conform_plate(source, chosen, f"--frame={frame - shot.offset}")
+        source, space = Path(plate["plate"]), "linear" if plate["linear"] else "sRGB"
     still = replace(
         chosen,
         **{name: find() for name, find in finders.items()},
         own_probes=[find() for find in find_others],
         sequence=False,
-        colorspace=None,  # The plate says what it is.
+        colorspace=space,
         depth=as_pattern(resolve(chosen.depth))
         if chosen.depth and chosen.sequence
         else chosen.depth,
     )
-    return (yield from _estimate(plate["plate"], directory, still, f"{shot.name} quick look"))
+    return (yield from _estimate(source, directory, still, f"{shot.name} quick look"))
 
 
 def _estimate(
@@ -87,11 +91,14 @@ def _estimate(
     if model := options.depth_model:
         local = model.startswith(("//", "~")) or Path(model).is_dir()
         arguments.append(f"--depth-model={resolve(model) if local else model}")
-    on_set = None
+    on_set, sized = None, [f"--width={options.width}"] if options.width else []
     if options.on_set:
         if not (hdri := resolve(options.on_set)).is_file():
             raise LimoError(f"{hdri}: no such file")
-        on_set = partial(_align, hdri, options.on_set_heading)
+        heading = [] if options.on_set_heading is None else [f"--heading={options.on_set_heading}"]
+        on_set = partial(_align, hdri, heading + sized)
+    else:
+        arguments += sized
     staged = Staged(
         camera=not options.solve_camera,
         probe=options.probe,
@@ -101,9 +108,8 @@ def _estimate(
     return run_on_footage("estimate", footage, directory, options, arguments, staged, on_set, name)
 
 
-def _align(hdri: Path, heading: float | None, maps: Path) -> Job[tuple[Path, list[str]]]:
+def _align(hdri: Path, chosen: list[str], maps: Path) -> Job[tuple[Path, list[str]]]:
     folder = maps / ON_SET
-    arguments = [f"--output={folder}", "--progress=json"]
-    arguments += [] if heading is None else [f"--heading={heading}"]
+    arguments = [f"--output={folder}", "--progress=json", *chosen]
     events = yield from preferences.find_backend().run("Lining up", "align", hdri, maps, *arguments)
     return folder, [event["warning"] for event in events if "warning" in event]

@@ -55,6 +55,8 @@ def run_on_footage(
     scene = options.scene or bpy.context.scene
     tracked = bool(staged.camera and scene.camera)
     if (staged.probe or staged.own_probes or staged.proxy or staged.marks) and not tracked:
+        if scene.camera:
+            raise LimoError("Probes and proxies need the scene's camera: turn off From Footage")
         raise LimoError("The scene needs a camera, to place its objects in the footage")
     find_scene = cameras.keep_track(scene, "scenes")
     find_probe, find_others = _tracked(staged.probe, staged.own_probes)

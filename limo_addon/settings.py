@@ -111,6 +111,15 @@ class LimoSettings(bpy.types.PropertyGroup):
     )
     set_heading: _switch("Set Heading", "Turn the on-set HDRI by hand, in place of matching it")
     heading: FloatProperty(name="Heading", description="About +Z", subtype="ANGLE", options=set())
+    width: IntProperty(
+        name="Map Width",
+        description="A multiple of 32. 0 means 512, or more for an on-set HDRI",
+        subtype="PIXEL",
+        min=0,
+        max=4096,
+        step=32,
+        options=set(),
+    )
     key_count: IntProperty(
         name="At Most", description="Key lights at once", default=4, min=1, max=12, options=set()
     )

@@ -25,6 +25,7 @@ from limo_addon.shot.camera import ray_through
 SCENES = [(kind, seed) for kind in ("INDOOR", "OUTDOOR") for seed in (9001, 9002, 9003)]
 SIZE, SAMPLES = (192, 128), 48
 RADIUS = 0.06  # Of the ball's distance.
+_AROUND = [step / 4 for step in range(-6, 7)]  # In radii: close enough to find a post.
 
 
 def find_place(scene: bpy.types.Scene) -> tuple[Vector, float] | None:
@@ -38,7 +39,7 @@ def find_place(scene: bpy.types.Scene) -> tuple[Vector, float] | None:
         for u in (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8):
             ground = seen(ray_through(scene, scene.camera, u, v))
             radius = RADIUS * (ground - eye).length
-            ring = [ground + 2 * radius * Vector((x, y, 0)) for x in (-1, 1) for y in (-1, 1)]
+            ring = [ground + radius * Vector((x, y, 0)) for x in _AROUND for y in _AROUND]
             if all((seen(point - eye) - point).length < 0.3 * radius for point in ring):
                 return ground + Vector((0, 0, radius)), radius
     return None

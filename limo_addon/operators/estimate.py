@@ -59,6 +59,7 @@ class FootageOperator(JobOperator):
             "depth": settings.depth,
             "proxy": None if settings.depth else settings.proxy,
             "depth_model": None if settings.depth else settings.depth_model,
+            "width": settings.width,
             "on_set": settings.on_set,
             "on_set_heading": math.degrees(settings.heading) if settings.set_heading else None,
             **predicting(scene),
@@ -92,6 +93,8 @@ class LIMO_OT_quick_look(FootageOperator, bpy.types.Operator):
         # Not into the Output folder, where it would replace the whole shot's result.
         arguments = self.estimate_arguments(context.scene)
         arguments["directory"] = self.directory or None
+        if arguments["probe"] or arguments["own_probes"] or arguments["proxy"]:
+            arguments["solve_camera"] = False  # They were placed through the scene's camera.
         return api.quick_look_job(**arguments)
 
 

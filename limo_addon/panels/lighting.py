@@ -9,7 +9,16 @@ from ..shot.edits import RECORD
 from .sidebar import Sidebar, paragraph
 from .status import draw_running_job
 
-_OPTIONS = ("directory", "time", "solver", "frame_offset", "colorspace", "sequence", "save_spheres")
+_OPTIONS = (
+    "directory",
+    "time",
+    "solver",
+    "width",
+    "frame_offset",
+    "colorspace",
+    "sequence",
+    "save_spheres",
+)
 _UNTRIED = (
     "The two diffusion predictors have never been run with the released weights. "
     "They need a checkpoint and a large GPU"

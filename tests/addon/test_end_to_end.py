@@ -78,6 +78,7 @@ def test_the_batch_script_lights_and_saves_a_scene(scene, tmp_path, blender_exec
     cameras = json.loads((tmp_path / "limo" / "plate_v001" / "cameras.json").read_text())
     assert cameras["frames"][1]["probe"] == [1, 2, 3]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "lit" / "a.blend"))
+    assert all(path.startswith("//") for path in bpy.utils.blend_paths(local=True))
     assert (
         bpy.data.images["LiMo plate"].filepath.replace("\\", "/")
         == "//../limo/plate_v001/hdri.1001.exr"

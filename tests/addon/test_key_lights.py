@@ -68,6 +68,16 @@ def test_key_lights_and_the_rest_light_a_ball_as_the_whole_map_does(lit, scene, 
     assert blocks(6, tmp_path) == pytest.approx(whole[1], rel=1e-3) and not bpy.data.lights
 
 
+def test_a_world_of_the_first_version_gains_controls(lit, scene, tmp_path):
+    files = {5: tmp_path / "sky" / "sky.5.exr", 6: tmp_path / "sky" / "sky.6.exr"}
+    scene.world = module("scene.world").make_world("LiMo old", files, 10)
+    scene.world["limo_version"] = 1
+    (lamp,) = module("api").extract_key_lights()
+    module("api").adjust_lighting(rotation=180)
+    scene.frame_set(16)
+    assert math.degrees(toward(lamp).angle(LATER * Vector((-1, -1, 1)))) < 1
+
+
 PLAY = """
 import bpy
 assert not hasattr(bpy.types.Scene, "limo")

@@ -2,6 +2,7 @@ import json
 import math
 import os
 import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -286,3 +287,24 @@ def test_disabling_leaves_nothing_behind():
     left = (hasattr(bpy.types.Scene, "limo"), dir(bpy.ops.limo) + handlers + panels)
     bpy.ops.preferences.addon_enable(module=EXTENSION)
     assert left == (False, [])
+
+
+def test_reinstalling_ends_the_backend_and_works(scene, tmp_path, extension_zip):
+    first = write_plates(tmp_path, [1])
+    add_camera()
+    module("api").write_shot_file(first, tmp_path / "a.json")
+    ((child, _),) = module("worker")._waiting.values()
+    repository = next(
+        r for r in bpy.context.preferences.extensions.repos if r.module == "user_default"
+    )
+    bpy.ops.extensions.package_uninstall(repo_directory=repository.directory, pkg_id="limo")
+    left = (
+        child.alive,
+        hasattr(bpy.types.Scene, "limo"),
+        Path(repository.directory, "limo").exists(),
+    )
+    bpy.ops.extensions.package_install_files(
+        filepath=str(extension_zip), repo="user_default", enable_on_install=True
+    )
+    assert left == (False, False, False)
+    assert module("api").write_shot_file(first, tmp_path / "b.json").exists()

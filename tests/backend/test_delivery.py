@@ -28,6 +28,7 @@ from limo.delivery.plates import conform
 from limo.delivery.reviewing import Cards, ReviewOptions, review
 from limo.delivery.surfaces import depth_surface
 from limo.delivery.turning import turned
+from limo.files import write_document
 from limo.geometry.camera import inset
 from limo.geometry.equirect import Equirect, flux
 from limo.geometry.projection import pixel_centres
@@ -35,6 +36,7 @@ from limo.geometry.rotation import about, orientation
 from limo.media.footage import open_footage
 from limo.media.stills import read_linear, read_picture, write_image
 from limo.progress import SILENT, Progress
+from limo.schemas import Sidecar
 
 X, Y, Z = unit(*SUN).tolist()
 # Each program's own look-up, from its documentation or its shader: the sun in its axes, and u.
@@ -150,26 +152,36 @@ def test_a_plate_that_blender_would_misread_is_converted(tmp_path, trouble):
         assert np.array_equal(read_picture(converted).pixels, upright)
 
 
+def surface_of(folder, depth, rotation, /, **settings):
+    (folder / "depth").mkdir()
+    write_raw(folder / "depth" / "depth.0001.exr", depth.astype(np.float32)[..., None], ["Z"])
+    write_shot(folder / "cameras.json", [rotation])
+    sidecar = Sidecar(command="estimate", source="/x", fingerprint="", settings=settings)
+    write_document(folder / "limo.json", sidecar)
+    return depth_surface(folder, 1, 1.5)
+
+
 def test_depth_becomes_a_surface_with_no_sky_and_no_skin_across_edges(tmp_path):
-    depth = np.full((128, 192, 1), 10, np.float32)
+    depth = np.full((128, 192), 10.0)
     depth[:32], depth[64:, :96] = np.inf, 2
-    (tmp_path / "depth").mkdir()
-    write_raw(tmp_path / "depth" / "depth.0001.exr", depth, ["Z"])
-    write_shot(tmp_path / "cameras.json", [orientation()])
-    surface = depth_surface(tmp_path, 1, 1.5)
+    surface = surface_of(tmp_path, depth, orientation())
     corners = surface["points"].reshape(-1, 3)[surface["faces"]]
     assert np.ptp(corners[..., 2], axis=1).max() < 1e-4
     assert set(corners[..., 2].round(3).flat) == {-2, -10}
     assert corners[..., 0].max() == pytest.approx(10 * math.tan(math.radians(32.5)), rel=0.01)
 
 
-def test_the_cameras_height_is_read_off_the_ground(tmp_path):
-    rays = LENS.points(pixel_centres(192, 128)).permute(1, 2, 0).numpy() @ orientation(30, -20).T
-    depth = np.where(rays[..., 2:] < 0, 2.5 / -rays[..., 2:], np.inf).clip(max=12)
-    (tmp_path / "depth").mkdir()
-    write_raw(tmp_path / "depth" / "depth.0001.exr", depth.astype(np.float32), ["Z"])
-    write_shot(tmp_path / "cameras.json", [orientation(30, -20)])
-    assert depth_surface(tmp_path, 1, 1.5)["height"] == pytest.approx(2.5, rel=0.01)
+@pytest.mark.parametrize("given", [None, "pass.exr"])
+def test_estimated_ground_is_flattened_and_gives_the_cameras_height(tmp_path, given):
+    rotation = orientation(30, -40)
+    rays = LENS.points(pixel_centres(192, 128)).permute(1, 2, 0).numpy() @ rotation.T
+    heights = 0.1 * np.sin(np.arange(192) * math.tau / 64) + np.zeros((128, 1))
+    heights[40:60, 40:60] = 1  # A table.
+    surface = surface_of(tmp_path, (heights - 2.5) / rays[..., 2], rotation, depth=given)
+    assert surface["height"] == pytest.approx(2.5, rel=0.02)
+    found = surface["points"][1:-1, 1:-1] @ rotation[2] + 2.5
+    assert found[50, 50] == pytest.approx(1, abs=1e-3)
+    assert np.ptp(found[70:]) == pytest.approx(0.2 if given else 0, abs=1e-3)
 
 
 def test_a_review_shows_each_frame_and_tabulates_its_brightness(tmp_path):

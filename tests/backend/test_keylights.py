@@ -54,9 +54,10 @@ def test_lamps_keep_their_size_and_the_irradiance():
 
 
 def test_real_panoramas_keep_their_irradiance(test_set):
-    for row in measure_keylights(test_set.parent, SILENT)["Key lights"].values():
-        assert row["mean irradiance error, %"] < 0.5
-        assert row.get("degrees from the brightest pixel", 0) < 1 or row["lights"] > 1
+    table = measure_keylights(test_set.parent, SILENT)["Key lights"]
+    for row in table.values():
+        assert row["mean irradiance error, %"] < 0.5 and row["worst, %"] < 2
+    assert max(table[name]["degrees from the sun's peak"] for name in ("city", "sunrise")) < 1
 
 
 def test_lights_keep_their_identity_as_they_move_swap_rank_and_go_off(tmp_path):

@@ -49,7 +49,9 @@ def align(
     heading: Annotated[
         float | None, Option(metavar="DEG", help="Turn it by this much about +Z; else found.")
     ] = None,
-    width: Annotated[int | None, Option(help="Of the maps; else the HDRI's, up to 2048.")] = None,
+    width: Annotated[
+        int | None, Option(help="Of the maps; else up to 1024, or 4096 for one.")
+    ] = None,
     progress: shared.ProgressOption = ProgressStyle.BAR,
 ) -> None:
     """Line an on-set HDRI up with a plate, and let the plate drive it."""

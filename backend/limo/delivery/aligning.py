@@ -24,7 +24,7 @@ from limo.threads import mapped
 from limo.writing import describe, write_maps
 
 _GRID = Equirect(256, 128)
-_WIDEST_BY_DEFAULT = 2048
+_WIDEST_STILL, _WIDEST_SHOT = 4096, 1024  # By default. Each frame is a file of its own.
 _KEYFRAMES = 5
 _TILTS = (-8, -4, 0, 4, 8)  # Degrees of pitch that an estimated camera may be off by.
 _TILT_COST = 2e-4  # In correlation, per square degree.
@@ -66,7 +66,7 @@ def align_hdri(
             rotation = about(2, options.heading)
         heading = math.degrees(math.atan2(rotation[1, 0], rotation[0, 0]))
         progress.note(f"Turned {hdri_file.name} by {heading:.1f} degrees")
-        width = options.width or min(hdri.shape[2], _WIDEST_BY_DEFAULT)
+        width = options.width or min(hdri.shape[2], _WIDEST_SHOT if numbers[1:] else _WIDEST_STILL)
         placed = turned(sized(hdri, width), rotation)
         reference = turned(small, rotation)
 

@@ -62,7 +62,7 @@ class Cards:
             middle[:, index * _ROW : (index + 1) * _ROW] = small
         if (mask := confidence_file(self._folder, number)).exists():
             middle[:, 2 * _ROW :] = _bytes(0.6 * resize(read_confidence(mask), 2 * _ROW) ** 2)
-            _label(middle[:, 2 * _ROW :], "green seen, red clipped", _ROW - 8)
+            _label(middle[:, 2 * _ROW :], "green seen, red clipped", 19)
         span = draw_curve(card[3 * _ROW + 24 :], self.numbers, self.means, number)
         _label(card[3 * _ROW :], f"frame {number}; brightness varies by {span:.2f} stops", 19)
         return card

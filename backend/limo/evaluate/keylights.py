@@ -21,6 +21,7 @@ from limo.media.maps import read_map
 from limo.progress import Progress
 
 _DISC_POINTS = 256
+_SUNNY = ("city", "forest", "sunrise", "sunset")  # Of Blender's eight, those that show the sun.
 
 
 def split(hdri: Tensor) -> tuple[Tensor, list[KeyLight]]:
@@ -71,10 +72,8 @@ def measure_keylights(data: Path | None, progress: Progress) -> dict[str, Table]
             "worst, %": 100 * float(errors.max()),
             "CPU ms": 1000 * seconds,
         }
-        if lights and lights[0].angle < 3:
-            brightest = (
-                Equirect.of(sharp).pixel_directions().flatten(1)[:, tone.grey(sharp).argmax()]
-            )
-            cosine = min(float(brightest.double().numpy() @ lights[0].direction), 1)
-            row["degrees from the brightest pixel"] = math.degrees(math.acos(cosine))
+        if file.stem in _SUNNY:
+            sun = Equirect.of(sharp).pixel_directions().flatten(1)[:, tone.grey(sharp).argmax()]
+            cosine = min(float(sun.double().numpy() @ lights[0].direction), 1) if lights else -1
+            row["degrees from the sun's peak"] = math.degrees(math.acos(cosine))
     return {"Key lights": table}
