@@ -10,23 +10,18 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from limo.errors import InputError
 from limo.files import read_document, write_document
+from limo.ledger import LEDGER, enter, finished, frame_of
 from limo.progress import Progress
-from limo.schemas import Schema, Sidecar
+from limo.schemas import Sidecar
 
 SIDECAR, PREVIEW, SUPERSEDED = "limo.json", "preview.png", "superseded"
-_STAGING, _LEDGER = ".limo-run-", ".limo-finished.json"
+_STAGING = ".limo-run-"
 _RECORDING_SHARE = 0.03  # Of a run's time. A long shot's records grow, so they are kept in batches.
-
-
-class Ledger(Schema):
-    version: Literal[1] = 1
-    stamps: dict[int, str]  # Of each finished frame.
 
 
 def map_name(number: int) -> str:
@@ -44,12 +39,17 @@ class Staging:
         self._next_record = 0.0
         earlier = _earlier(run.parent)
         alike = earlier is not None and _continues(run.parent, earlier, sidecar)
-        there = _finished(run.parent, stamp) if alike else set()
-        there = {number for number in there if (run.parent / map_name(number)).exists()}
+        owned = earlier.files if earlier and alike else []
+        present = {frame_of(name) for name in owned if (run.parent / name).exists()}
+        missing = {frame_of(name) for name in owned if not (run.parent / name).exists()}
+        there = finished(run.parent, stamp) if alike else set()
+        if lost := {number for number in there if number in missing}:
+            enter(run.parent, lost, "")
+        there -= lost
         self.todo = [number for number in sidecar.frames if number not in there | self._waiting]
         if not self.todo and not (earlier and earlier.complete and not self._waiting):
             self.todo = sidecar.frames[-1:]  # What goes with the frames is still to be written.
-        replaces = any((run.parent / map_name(number)).exists() for number in self.todo)
+        replaces = (present - missing) & set(self.todo)
         self._direct = earlier is None or (alike and not replaces)
 
     def finish(self, number: int) -> None:
@@ -71,7 +71,7 @@ class Staging:
             ):
                 self._move_in(_frame_files(self.output, self._waiting), complete=False)
             else:
-                _enter(self._run, dict.fromkeys(self._waiting, self._stamp))
+                enter(self._run, self._waiting, self._stamp)
 
     def _sweep(self) -> set[int]:
         """Remove what killed runs left behind, but for the frames that this one would make."""
@@ -80,14 +80,14 @@ class Staging:
             with suppress(Timeout, OSError):
                 with FileLock(run / "alive", timeout=0):
                     pass
-                numbers = _finished(run, self._stamp)
-                (run / _LEDGER).unlink(missing_ok=True)
+                numbers = finished(run, self._stamp)
+                (run / LEDGER).unlink(missing_ok=True)
                 for name in _frame_files(run / "output", numbers):
                     _move(run / "output" / name, self.output / name)
                 adopted |= numbers
                 shutil.rmtree(run)
         if adopted and self._stamp:
-            _enter(self._run, dict.fromkeys(adopted, self._stamp))
+            enter(self._run, adopted, self._stamp)
         return adopted
 
     def _move_in(self, names: list[str], complete: bool) -> None:
@@ -99,15 +99,16 @@ class Staging:
         stale = set() if chunk else rest
         if folder.absolute() in (source := Path(sidecar.source)).parents:  # Such as saved spheres.
             stale = {name for name in stale if source not in (folder / name).absolute().parents}
-        (self._run / _LEDGER).unlink(missing_ok=True)
+        (self._run / LEDGER).unlink(missing_ok=True)
         if not chunk:
-            (folder / _LEDGER).unlink(missing_ok=True)
+            (folder / LEDGER).unlink(missing_ok=True)
 
         # Claim the names first, so that a run which follows a kill just here may replace them.
-        kept = [number for number in earlier.frames if chunk and map_name(number) in rest]
+        remaining = set(map(frame_of, rest)) if chunk else set()
+        kept = [number for number in earlier.frames if number in remaining]
         claim = {"complete": False, "frames": kept, "files": sorted({*names, *rest})}
         if self._stamp and chunk:
-            _enter(folder, {})
+            enter(folder, set(), self._stamp)
         write_document(folder / SIDECAR, sidecar.model_copy(update=claim))
         for name in stale:
             _move(folder / name, folder / SUPERSEDED / name)
@@ -115,7 +116,7 @@ class Staging:
             _move(self.output / name, folder / name)
         frames = {*self._waiting, *(sidecar.frames if complete else ())}
         if self._stamp:
-            _enter(folder, dict.fromkeys(frames, self._stamp))
+            enter(folder, frames, self._stamp)
         done = {"frames": sorted({*frames, *kept}), "files": sorted({*names, *rest} - stale)}
         write_document(folder / SIDECAR, sidecar.model_copy(update={**done, "complete": complete}))
         self._waiting = set()
@@ -172,21 +173,7 @@ def _earlier(folder: Path) -> Sidecar | None:
 def _continues(folder: Path, earlier: Sidecar, sidecar: Sidecar) -> bool:
     """Whether they are chunks of one result. An unfinished one with no ledger may be a mixture."""
     alike = (earlier.limo, earlier.fingerprint) == (sidecar.limo, sidecar.fingerprint)
-    return alike and (earlier.complete or (folder / _LEDGER).exists())
-
-
-def _stamps(folder: Path) -> dict[int, str]:
-    return read_document(folder / _LEDGER, Ledger).stamps if (folder / _LEDGER).exists() else {}
-
-
-def _finished(folder: Path, stamp: str | None) -> set[int]:
-    return {number for number, found in _stamps(folder).items() if found == stamp}
-
-
-def _enter(folder: Path, stamps: dict[int, str]) -> None:
-    write_document(
-        folder / _LEDGER, Ledger(stamps=dict(sorted((_stamps(folder) | stamps).items())))
-    )
+    return alike and (earlier.complete or (folder / LEDGER).exists())
 
 
 def _files(output: Path) -> list[str]:
@@ -194,8 +181,7 @@ def _files(output: Path) -> list[str]:
 
 
 def _frame_files(output: Path, numbers: set[int]) -> list[str]:
-    marks = {f".{number:04d}" for number in numbers}
-    return [name for name in _files(output) if Path(Path(name).stem).suffix in marks]
+    return [name for name in _files(output) if frame_of(name) in numbers]
 
 
 def _refuse_foreign(folder: Path, names: list[str]) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import bpy
 import pytest
-from addon_support import ROOT
+from addon_support import ROOT, module
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +30,8 @@ def installed(extension_zip):
 
 @pytest.fixture(autouse=True)
 def scene(installed):
-    bpy.ops.wm.read_homefile(use_empty=True)
+    with pytest.MonkeyPatch.context() as patch:  # Else every test would import torch anew.
+        patch.setattr(module("worker"), "stop_waiting", lambda: None)
+        bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.world = bpy.data.worlds.new("Mine")
     return bpy.context.scene

@@ -73,7 +73,7 @@ def test_the_batch_script_lights_and_saves_a_scene(scene, tmp_path, blender_exec
     steps = ["--probe=Camera", "--shot=ground", "--render", "--save", tmp_path / "lit" / "a.blend"]
     done = blender(blender_executable, *batch, first, *steps)
     assert done.returncode == 0, done.stderr
-    composite = read_image(tmp_path / "limo" / "plate_composite" / "plate.1002.png")
+    composite = read_image(tmp_path / "lit" / "limo" / "plate_composite" / "plate.1002.png")
     assert composite == pytest.approx(read_image(first.with_name("plate.1002.png")), abs=1 / 255)
     cameras = json.loads((tmp_path / "limo" / "plate_v001" / "cameras.json").read_text())
     assert cameras["frames"][1]["probe"] == [1, 2, 3]

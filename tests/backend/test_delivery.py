@@ -152,6 +152,23 @@ def test_a_plate_that_blender_would_misread_is_converted(tmp_path, trouble):
         assert np.array_equal(read_picture(converted).pixels, upright)
 
 
+def test_a_portrait_clip_becomes_upright_frames_once(tmp_path):
+    pixels = plate(scenery(), width=48).transpose(1, 2, 0)
+    with av.open(tmp_path / "a.mov", "w") as movie:
+        stream = movie.add_stream("png", 30, width=48, height=32, pix_fmt="rgb24")
+        stream.set_display_rotation(90)
+        for _ in range(2):
+            movie.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))))
+        movie.mux(stream.encode())
+    about_it = conform(open_footage(tmp_path / "a.mov"), None, tmp_path / "out", SILENT)
+    assert (about_it["size"], about_it["rate"], about_it["movie"]) == ([32, 48], 30, False)
+    last = tmp_path / "out" / "plate.0002.png"
+    assert np.array_equal(read_picture(last).pixels, np.rot90(pixels))
+    written = last.stat().st_mtime_ns
+    conform(open_footage(tmp_path / "a.mov"), None, tmp_path / "out", SILENT)
+    assert last.stat().st_mtime_ns == written
+
+
 def surface_of(folder, depth, rotation, /, **settings):
     (folder / "depth").mkdir()
     write_raw(folder / "depth" / "depth.0001.exr", depth.astype(np.float32)[..., None], ["Z"])

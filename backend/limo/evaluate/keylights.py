@@ -21,7 +21,7 @@ from limo.media.maps import read_map
 from limo.progress import Progress
 
 _DISC_POINTS = 256
-_SUNNY = ("city", "forest", "sunrise", "sunset")  # Of Blender's eight, those that show the sun.
+_SUNNY = ("city", "forest", "sunrise", "sunset")  # Of Blender's eight, those with a sun.
 
 
 def split(hdri: Tensor) -> tuple[Tensor, list[KeyLight]]:
