@@ -20,6 +20,13 @@ class Solver(StrEnum):
 
 class PredictorName(StrEnum):
     BUILTIN = "builtin"
+    LIMO_IMAGE = "limo-image"
+    LIMO_VIDEO = "limo-video"
+
+
+class Precision(StrEnum):
+    BF16 = "bf16"
+    FP32 = "fp32"
 
 
 class Part(StrEnum):
@@ -122,6 +129,14 @@ class EstimateOptions(MapOptions):
     save_spheres: bool = False
     save_depth: bool = False
     save_conditions: bool = False
+    # The rest are for the diffusion predictors.
+    base: str | None = None
+    size: int | None = None
+    steps: int | None = None
+    batch: int | None = None
+    seed: int = 0
+    precision: Precision = Precision.BF16
+    offload: bool | None = None  # Else only if the model does not fit.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -131,6 +146,16 @@ class EstimateOptions(MapOptions):
             )
         if self.frames and self.frames[0] > self.frames[1]:
             raise InputError("--frames", "the first frame comes after the last")
+        if self.predictor == PredictorName.BUILTIN:
+            for name in ("base", "size", "steps", "batch", "offload"):
+                if getattr(self, name):
+                    raise InputError(f"--{name}", "is for --predictor limo-image and limo-video")
+        elif not self.checkpoint:
+            raise InputError(
+                self.predictor,
+                "needs the weights that you downloaded; give --checkpoint, or set them in LiMo's "
+                "preferences in Blender",
+            )
 
 
 @dataclass(frozen=True)
@@ -148,3 +173,26 @@ class TrainOptions:
     def __post_init__(self) -> None:
         if self.start and self.from_scratch:
             raise InputError("--from-scratch", "starts from no weights; drop --checkpoint")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuneOptions:
+    predictor: PredictorName
+    checkpoint: Path | None = None  # To start from, instead of the base model.
+    base: str | None = None
+    lora: int = 0  # Its rank; 0 trains every weight.
+    steps: int = 10000
+    batch: int = 1  # In each process.
+    rate: float | None = None
+    examples: int = 8192
+    size: int | None = None
+    precision: Precision = Precision.BF16
+    recompute: bool = True
+    save_every: int = 500
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.predictor == PredictorName.BUILTIN:
+            raise InputError("--predictor", "`limo train` fine-tunes the built-in predictor")
+        if self.rate is not None and not 0 < self.rate < 1:
+            raise InputError("--rate", "must be between 0 and 1")

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from limo.diffusion import require_extra
 from limo.errors import InputError
 from limo.files import read_document, require_file
 from limo.media.depth import DepthPass
 from limo.media.footage import Footage, open_footage
-from limo.options import EstimateOptions, ScreenProbe, Time
+from limo.options import EstimateOptions, PredictorName, ScreenProbe, Time
 from limo.progress import SILENT, Progress
 from limo.schemas import ShotFile, ShotFrame
 
@@ -69,7 +70,12 @@ def open_shot(
         DepthPass(source, numbers, options.sequence) if source else None
         for source in (options.depth, options.proxy)
     )
-    place = (options.fov, options.probe, depth, unrelated, proxy, options.depth_model)
+    probe = options.probe
+    if options.predictor != PredictorName.BUILTIN:
+        require_extra(options.predictor)
+        if not (probe or any(entry.probe for entry in tracked.values())):
+            probe = ScreenProbe(0.5, 0.5, share=0.5)  # No ball can be painted at the camera.
+    place = (options.fov, probe, depth, unrelated, proxy, options.depth_model)
     return Shot(footage, numbers, tracked, *place), wanted
 
 

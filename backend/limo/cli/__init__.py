@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from limo import __version__
-from limo.cli import datasets, delivery, estimating, fusing, lights, process, research
+from limo.cli import datasets, delivery, diffusion, estimating, fusing, lights, process, research
 from limo.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -18,6 +18,7 @@ for command in (
     fusing.convert,
     research.evaluate,
     research.train,
+    diffusion.fine_tune,
     research.bench,
     estimating.info,
     estimating.download,

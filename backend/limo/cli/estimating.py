@@ -7,12 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from limo.cli import shared
+from limo.cli import diffusion, shared
 from limo.cli.shared import ProgressStyle
 from limo.errors import InputError
 from limo.options import (
     Device,
     EstimateOptions,
+    Precision,
     PredictorName,
     ScreenProbe,
     Solver,
@@ -57,7 +58,9 @@ def estimate(
     predictor: Annotated[
         PredictorName, Option(help="What fills in the unseen.")
     ] = PredictorName.BUILTIN,
-    checkpoint: shared.Checkpoint = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="The predictor's weights; diffusion needs them.")
+    ] = None,
     colorspace: shared.Colorspace = None,
     solver: shared.SolverOption = Solver.FAST,
     save_spheres: Annotated[
@@ -69,6 +72,13 @@ def estimate(
     save_conditions: Annotated[
         bool, Option("--save-conditions", help="Also write the paper's five condition maps.")
     ] = False,
+    base: diffusion.Base = None,
+    size: diffusion.Size = None,
+    steps: diffusion.Steps = None,
+    batch: diffusion.Batch = None,
+    seed: diffusion.Seed = 0,
+    precision: diffusion.PrecisionOption = Precision.BF16,
+    offload: diffusion.Offload = None,
     width: shared.Width = 512,
     device: shared.DeviceOption = Device.AUTO,
     progress: shared.ProgressOption = ProgressStyle.BAR,
@@ -91,6 +101,13 @@ def estimate(
         save_spheres=save_spheres,
         save_depth=save_depth,
         save_conditions=save_conditions,
+        base=base,
+        size=size,
+        steps=steps,
+        batch=batch,
+        seed=seed,
+        precision=precision,
+        offload=offload,
         width=width,
         device=device,
     )

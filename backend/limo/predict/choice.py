@@ -2,7 +2,7 @@
 
 import torch
 
-from limo.options import EstimateOptions
+from limo.options import EstimateOptions, PredictorName
 from limo.predict.builtin import BuiltinPredictor
 from limo.predict.interface import Predictor
 from limo.predict.model import Model
@@ -13,4 +13,9 @@ def load_predictor(
     options: EstimateOptions, device: torch.device, progress: Progress
 ) -> tuple[Model, Predictor]:
     """The model finds cameras and depth for every predictor."""
-    return Model(device, options.checkpoint), BuiltinPredictor()
+    if options.predictor == PredictorName.BUILTIN:
+        return Model(device, options.checkpoint), BuiltinPredictor()
+    from limo.diffusion.painter import load_painter
+    from limo.diffusion.predictor import DiffusionPredictor
+
+    return Model(device, None), DiffusionPredictor(load_painter(options, device, progress))
