@@ -1,5 +1,6 @@
 """The pretrained model that a checkpoint was tuned from: its text encoders, VAE and shapes."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,6 +100,7 @@ def open_model(
     for library in (diffusers, transformers):  # They would print ahead of our one line.
         library.utils.logging.set_verbosity_error()
         library.utils.logging.disable_progress_bar()
+    warnings.filterwarnings("ignore", module="huggingface_hub")
     family = FAMILIES[name]
     if path is None:
         return Base(family, source or family.base), None
