@@ -224,6 +224,10 @@ BAD_FILES = {
     "or cut off": lambda w, p: (save_file(w, p), cut(p)),
     "not a checkpoint,": lambda w, p: p.write_text("<!DOCTYPE html><title>Too large to scan"),
     "archive to unpack": lambda w, p: zipfile.ZipFile(p, "w").writestr("Flux/weights.pt", "x"),
+    "damaged": lambda w, p: (
+        torch.save({"module": w}, p),
+        p.write_bytes(p.read_bytes().replace(b"_rebuild_tensor_v2", b"_rebuild_parameter")),
+    ),
     "holds no model": lambda w, p: torch.save([1, 2], p),
     "is empty": lambda w, p: p.touch(),
     "try --predictor limo-video": lambda w, p: save_file(

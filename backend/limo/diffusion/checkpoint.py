@@ -1,6 +1,5 @@
 """The transformer's weights: the released files, and ours. No file gets to run code."""
 
-import pickle
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,7 +99,9 @@ def _read_torch(path: Path) -> Weights:
             raise InputError(path, f"unsafe: loading it would run {unsafe[0]}")
         with torch.serialization.safe_globals([(_Ignored, name) for name in foreign]):
             content = torch.load(path, "cpu", weights_only=True, mmap=True)
-    except (pickle.UnpicklingError, RuntimeError, ValueError, LookupError, EOFError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # A damaged pickle fails in any number of ways.
         cause = "damaged, unsafe, or an archive to unpack: torch's weights-only loader refuses it"
         raise InputError(path, cause) from error
     weights = content.get("module", content) if isinstance(content, dict) else None
