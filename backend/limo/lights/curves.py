@@ -33,17 +33,18 @@ def stretches(curves: Array) -> Array:
 
 
 def spread(curves: Array) -> Array:
-    """The standard deviation of the times at which each is on: 0.29 for all through the footage."""
-    mass = np.abs(curves) ** 2 * (np.abs(curves) > ON) + 1e-12
-    times = np.linspace(0, 1, len(curves))[:, None]
-    middle = (times * mass).sum(0) / mass.sum(0)
-    return np.sqrt(((times - middle) ** 2 * mass).sum(0) / mass.sum(0))
+    """How widely the times at which each is on are spread: 0.29 for all through the footage."""
+    mass = np.cumsum(curves**2 * (np.abs(curves) > ON) + 1e-12, axis=0)
+    return ((0.1 * mass[-1] < mass) & (mass < 0.9 * mass[-1])).mean(0) / 2.77
 
 
 def is_abrupt(curves: Array) -> Array:
     """Whether most of a curve's change comes in large steps, as a switch makes them."""
     steps = np.abs(np.diff(curves, axis=0))
-    return (steps**3).sum(0) > 0.38 * np.ptp(curves, axis=0) * (steps**2).sum(0)
+    steps = (steps - 2 * np.median(steps, axis=0).clip(0, OFF / 2)).clip(0)  # Less the noise.
+    steps /= np.maximum(np.ptp(curves, axis=0), 1e-12)
+    large = (steps * (steps > ON)).sum(0) > 0.5 * steps.sum(0)
+    return large & ((steps**3).sum(0) > 0.36 * (steps**2).sum(0))
 
 
 def is_crisp(curves: Array) -> Array:
@@ -71,4 +72,5 @@ def is_pinned(curves: Array, weights: Array, rank: int) -> Array:
     off, full = (weights @ (np.abs(curves - level) < OFF) for level in (0, 1))
     by_chance = rank - 1 + 1.5 * OFF * weights.sum()
     two_valued = (off + full > 0.98 * weights.sum()) & (off + full > rank + 0.5)
-    return ((off > 1.15 * by_chance) | two_valued) & (weights @ (curves < -ON) <= 0.1 * off)
+    exactly = weights @ (np.abs(curves) < OFF / 4) > rank - 0.5 + OFF * weights.sum()
+    return ((off > 1.15 * by_chance) | exactly | two_valued) & (weights @ (curves < -ON) <= 0.1 * off)

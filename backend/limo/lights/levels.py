@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from limo.lights import daylight, subspace
-from limo.lights.curves import OFF, blur, is_abrupt, is_crisp, is_pinned, peaked, tops
+from limo.lights.curves import OFF, blur, duty, is_abrupt, is_crisp, is_pinned, peaked, tops
 from limo.lights.daylight import Daylight
 from limo.lights.photos import states_as_lights
 from limo.lights.sketch import Sketch
@@ -43,11 +43,15 @@ class Levels:
 def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
     """`count` is an upper bound, and settles doubts about what is daylight."""
     samples, nothing = subspace.scaled(sketch), np.zeros((len(sketch), 0))
+    if not sketch.values.any():
+        return Levels(nothing, nothing, False, samples.trust, 0)
     broad = subspace.broad_subspace(samples)
     fit = subspace.widened(samples, broad)
     space = Space.of(samples, fit)
     if space.weights.sum() < fit.levels.shape[1] + 0.5:
-        lamps, ambient = states_as_lights(space)
+        if (shown := states_as_lights(space)) is None:
+            return _conclude(samples, broad, nothing, nothing, True)
+        lamps, ambient = shown
         found = _conclude(samples, fit, _strongest(lamps, space, count), nothing, ambient)
         return replace(found, all_new=True)
 
@@ -57,7 +61,8 @@ def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
         if not kept.any():
             return _conclude(samples, broad, nothing, nothing, True)
         if not final:
-            first = peaked(folded(parts, kept)[:, is_sure(parts.curves[:, kept])])
+            sure = is_sure(parts.curves) & (negativity(parts.pictures * space.clear) < 0.3)
+            first = peaked(folded(parts, kept)[:, sure[kept]])
         kept[_matches(first, parts.curves)] = True
         if kept.all():
             continue
@@ -82,7 +87,7 @@ def _group(
     """The lamps' curves, how many of them never go off, and whether there is daylight."""
     curves = parts.curves
     pinned = is_pinned(curves, space.weights, space.span.shape[1])
-    natural = daylight.belongs(curves, negativity(parts.pictures) < 0.15, pinned, exact)
+    natural = daylight.belongs(curves, negativity(parts.pictures), pinned, exact)
     same = _matches(first, curves)
     natural[same] &= is_sure(curves[:, same])
     if len(curves) < _FEWEST_FOR_DAYLIGHT or count == len(natural):
@@ -91,6 +96,7 @@ def _group(
         natural[:] = False
     lit = ~natural & adds_light(space, parts, True) & (exact | (negativity(parts.pictures) < 0.3))
     lit &= exact | ~is_abrupt(curves) | is_crisp(curves) | (negativity(parts.pictures) < 0.03)
+    lit &= exact | (is_abrupt(curves) | pinned & (negativity(parts.pictures) < 0.1)) & (duty(curves) < 0.9)
     lit[same] = ~natural[same]
     loose = ~pinned & ~natural & exact & lit
     # The widest fit explained most, but it may have cut people's frames out of a lamp's curve.
@@ -101,8 +107,7 @@ def _group(
     curves[:, fresh] = sharpen(space.span, curves[:, fresh])
     lamps = curves[:, lit & ~loose]
     if loose.any():
-        steady = daylight.without_lamps(curves[:, loose], lamps, OFF / 10)
-        lamps = np.hstack([lamps, _dimmers(space, lamps, steady)])
+        lamps = np.hstack([lamps, _dimmers(space, lamps, curves[:, loose])])
     added = (curves - curves.min(0))[:, natural] @ parts.pictures[natural].mean(1)
     typical = np.mean(space.span @ space.images.mean(1))
     return lamps, int(loose.sum()), bool(np.quantile(added, 0.98) > 0.03 * typical)
@@ -121,7 +126,10 @@ def _matches(first: Array, curves: Array) -> Array:
 
 def _dimmers(space: Space, lamps: Array, curves: Array) -> Array:
     """Lights that never go off can only be told apart by varying independently."""
-    if curves.shape[1] == 1 or len(curves) < 10 * curves.shape[1]:
+    if space.weights.sum() < 10 * space.span.shape[1]:
+        return curves
+    curves = daylight.without_lamps(curves, lamps, OFF / 10)
+    if curves.shape[1] == 1:
         return peaked(curves)
     centred = curves - curves.mean(0)
     curves = curves @ regress(centred, independent(curves, np.full(len(curves), 1 / len(curves))))

@@ -8,8 +8,8 @@ from limo.lights.space import Space
 _LEAST, _MOST = 0.93, 1.6
 
 
-def states_as_lights(space: Space) -> tuple[Array, bool]:
-    """[T, K] levels, and whether there is ambient light.
+def states_as_lights(space: Space) -> tuple[Array, bool] | None:
+    """[T, K] levels, and whether there is ambient light. None if only people come and go.
 
     Each distinct photo starts as a light. One that lies wholly under another, and somewhere nearly
     reaches it, was also on in that other, and is taken out of it.
@@ -26,5 +26,9 @@ def states_as_lights(space: Space) -> tuple[Array, bool]:
                 if _LEAST < np.quantile(pictures[large, lit] / pictures[small, lit], 0.005) < _MOST:
                     pictures[large] -= pictures[small]
                     levels[:, small] += levels[:, large]
+    ratios = np.abs(pictures[:, None] - pictures) / (np.abs(pictures[:, None]) + 0.05)
+    alike = np.quantile(ratios, 0.6, axis=2) < 0.03
+    if len(states) > 2 and (alike & (np.median(pictures, axis=1) > 0.5)).sum() > len(states) ** 2 / 2:
+        return None
     always = levels.min(0) > 0
     return levels[:, ~always], bool(always.any())

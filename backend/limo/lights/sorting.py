@@ -40,7 +40,7 @@ def split(space: Space, hints: Array) -> Parts:
     _, sizes, axes = np.linalg.svd(space.span - mean, full_matrices=False)
     error = np.abs(unexplained(space.span, ones)).mean()
     options = []
-    if sizes[-1] < 3 * space.noise * len(ones) ** 0.5 or error < 0.04:
+    if not space.metered and (sizes[-1] < 3 * space.noise * len(ones) ** 0.5 or error < 0.04):
         # Along one direction the frames do not change: some light may always be on.
         level = space.span - np.outer((space.span - mean) @ axes[-1], axes[-1])
         options.append(_split(replace(space, span=level), ones, hints))
@@ -77,7 +77,7 @@ def _is_suspect(parts: Parts) -> bool:
     """Whether the constant picture, or that of a light that is often on, is partly negative."""
     often = parts.pictures[
         is_abrupt(parts.curves) & (duty(parts.curves) > 0.2)
-        | sun_parts(parts.curves, np.ones(len(parts.pictures), bool))
+        | sun_parts(parts.curves, np.zeros(len(parts.pictures)))
     ]
     pictures = np.vstack([parts.constant, often])
     return bool(((-pictures).clip(0).mean(1) > 0.005 + 0.05 * np.abs(pictures).mean(1)).any())
@@ -85,7 +85,7 @@ def _is_suspect(parts: Parts) -> bool:
 
 def _merit(parts: Parts) -> float:
     good = is_sure(parts.curves) & (negativity(parts.pictures) < 0.05)
-    sunny = sun_parts(parts.curves, negativity(parts.pictures) < 0.1) & is_abrupt(parts.curves)
+    sunny = sun_parts(parts.curves, negativity(parts.pictures)) & is_abrupt(parts.curves)
     return good.sum() + 0.5 * sunny.sum() + 1.5 * ((-parts.constant).clip(0).mean(1) < 0.02).sum()
 
 
@@ -94,7 +94,7 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     parts = Parts(parts.curves, parts.pictures * space.clear, parts.constant * space.clear)
     curves, pictures, order = parts.curves, parts.pictures, np.arange(len(parts.pictures))
     gradual, often, negative = ~is_abrupt(curves), duty(curves) > 0.25, negativity(pictures)
-    sunny, lamps = sun_parts(curves, negative < 0.15), often & ~gradual & (spread(curves) > 0.13)
+    sunny, lamps = sun_parts(curves, negative), often & ~gradual & (spread(curves) > 0.13)
     for index in np.flatnonzero(sunny & ~gradual & lamps.any()):
         rest = _novel(pictures[index], parts[lamps])[1]
         sunny[index] = _share(rest, pictures[index]) > 0.3 or not _is_local(rest)
@@ -111,8 +111,9 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     for index in np.flatnonzero(kept & ~natural):
         kept[index] = not _is_visitor(curves[:, index], pictures[index], people)
     # Compression and tone curves make faint changes of their own, which follow no switch.
-    doubtful = ~(is_sure(curves) & (negative < 0.1))
-    while kept.any() and (faint := order[kept][doubtful[kept] & _is_faint(parts[kept])]).size:
+    weakest = np.where(natural & (negative < 0.45) | (blur(curves) < OFF / 2), _WEAKEST, 3 * _WEAKEST)
+    weakest[is_sure(curves) & (negative < 0.1) & (blur(curves) < OFF / 2)] = 0
+    while kept.any() and (faint := order[kept][_strengths(parts[kept]) < weakest[kept]]).size:
         kept[faint[-1]] = False
     return kept
 
@@ -132,14 +133,14 @@ def _novel(picture: Array, others: Parts) -> tuple[Array, Array]:
     return (mix * known.mean(1))[: len(others.pictures)], picture - mix @ known
 
 
-def _is_faint(parts: Parts) -> Array:
-    """Whether next to nothing of the frames would go unexplained without a part."""
+def _strengths(parts: Parts) -> Array:
+    """How much of the frames would go unexplained without each part, as a root mean square."""
     ones = np.ones((len(parts.curves), len(parts.constant)))
     factors = np.hstack([parts.curves, ones]).T, np.vstack([parts.pictures, parts.constant])
     in_time, in_space = (
         np.diag(np.linalg.pinv(x @ x.T / x.shape[1], hermitian=True)) for x in factors
     )
-    return (in_time * in_space > _WEAKEST**-2)[: len(parts.pictures)]
+    return ((in_time * in_space) ** -0.5)[: len(parts.pictures)]
 
 
 def folded(parts: Parts, kept: Array) -> Array:
@@ -177,15 +178,19 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
     )
     if taking_turns:
         return bool(share < 0.03 or (share < 0.3 and local))
-    return bool(share < 0.6 and (displaces or duty(curve) < (0.2 if local else 0.04)))
+    if local and duty(curve) < 0.2 and negativity(picture) > 0.04:
+        return True
+    if duty(curve) > 0.2 and not local and share > 0.2:
+        return False
+    return bool(share < 0.6 and (displaces or duty(curve) < (0.2 if local and negativity(rest) > 0.3 else 0.04)))
 
 
 def _is_visitor(curve: Array, picture: Array, people: Array) -> bool:
     """A bright person also adds light to a few cells, but briefly, or along with shadows."""
-    if np.median(picture) > 0.3 * np.abs(picture).mean():
-        return False
     there = curve > ON
+    company = people[(people & there).sum(1) > 0.8 * people.sum(1)][:, there].any(0).sum()
+    if np.median(picture) > 0.3 * np.abs(picture).mean():
+        return bool(there.mean() < 0.4 and company > 0.9 * there.sum())
     if there.sum() < min(3, len(curve) / 20) or (people.size and there.mean() < 0.12):
         return True
-    within = people[(people & there).sum(1) > 0.8 * people.sum(1)]
-    return bool(there.mean() < 0.5 and within[:, there].any(0).mean() > 0.6)
+    return bool(there.mean() < 0.5 and company > 0.6 * there.sum())

@@ -15,6 +15,7 @@ class Space:
     weights: Array  # [T] under which a state that is held for many frames counts once.
     noise: float
     clear: Array  # [3 C] `Samples.clear`
+    metered: bool  # Whether the frames change much, but hardly in brightness, as under auto-exposure.
 
     @classmethod
     def of(cls, samples: Samples, fit: Fit) -> "Space":
@@ -22,13 +23,11 @@ class Space:
         squares, rank = (span**2).sum(1), span.shape[1]
         distances = squares[:, None] + squares - 2 * span @ span.T
         alike = distances <= np.maximum(8 * rank * fit.noise**2, 2e-4 * squares)
-        return cls(
-            span,
-            fit.images.reshape(rank, -1),
-            1 / alike.sum(1),
-            fit.noise,
-            np.tile(samples.clear, 3),
-        )
+        images = fit.images.reshape(rank, -1)
+        brightness = span @ (images @ samples.brightness.ravel())
+        change = np.sqrt(span.var(0).sum() / squares.mean())
+        metered = change > 0.15 and brightness.std() < 0.25 * change * brightness.mean()
+        return cls(span, images, 1 / alike.sum(1), fit.noise, np.tile(samples.clear, 3), metered)
 
     def pictures(self, curves: Array) -> Array:
         """[K, 3 C] what each of [T, K] curves multiplies."""
