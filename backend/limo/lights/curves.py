@@ -15,12 +15,11 @@ def peaked(curves: Array) -> Array:
 def tops(curves: Array) -> Array:
     """Each curve's highest level: the middle of the frames that noise scatters around it."""
     peaks = np.maximum(curves.max(0), 1e-12)
-    found = []
-    for curve in (curves / peaks).T:
-        off = np.abs(curve[np.abs(curve) < 2 * OFF])
-        scatter = np.quantile(off, 0.9) if len(off) else 0
-        found.append(np.median(curve[curve >= curve.max() - 4 * scatter]))
-    return np.maximum(peaks * found, 1e-12)
+    sizes = np.abs(curves / peaks)
+    off = sizes < 2 * OFF
+    scatter = 2 * (sizes * off).sum(0) / np.maximum(off.sum(0), 1)
+    near = np.maximum((curves >= peaks * (1 - 4 * scatter)).sum(0), 1)
+    return np.maximum(np.sort(curves, axis=0)[-((near + 1) // 2), np.arange(len(peaks))], 1e-12)
 
 
 def duty(curves: Array) -> Array:
@@ -73,4 +72,6 @@ def is_pinned(curves: Array, weights: Array, rank: int) -> Array:
     by_chance = rank - 1 + 1.5 * OFF * weights.sum()
     two_valued = (off + full > 0.98 * weights.sum()) & (off + full > rank + 0.5)
     exactly = weights @ (np.abs(curves) < OFF / 4) > rank - 0.5 + OFF * weights.sum()
-    return ((off > 1.15 * by_chance) | exactly | two_valued) & (weights @ (curves < -ON) <= 0.1 * off)
+    return ((off > 1.15 * by_chance) | exactly | two_valued) & (
+        weights @ (curves < -ON) <= 0.1 * off
+    )

@@ -7,7 +7,6 @@ import numpy as np
 from limo.lights.curves import OFF, ON, is_abrupt, is_crisp, peaked, spread, stretches
 from limo.lights.solving import Array, regress
 
-
 _POSITIVE = 0.15  # The most `negativity` that a picture of light has.
 
 

@@ -18,6 +18,7 @@ from limo.lights.options import DecomposeOptions, Exposure, Method
 from limo.lights.sketch import Sketch, cell_side, gather, linear, shrink, shrinkage, sketch_frame
 from limo.lights.solving import Array
 from limo.lights.store import About, Lights, light_name
+from limo.lights.subspace import fit_images
 from limo.media.plate import Picture
 from limo.progress import Progress
 
@@ -120,8 +121,7 @@ def _telling_frames(sketch: Sketch) -> Array:
 
 
 def _model(sketch: Sketch, found: Levels) -> Model:
-    cells = sketch.values.reshape(len(sketch), 3, -1).transpose(2, 0, 1).copy()
-    images = (sums(found.design, found.weights) @ cells).transpose(1, 2, 0)
+    images = fit_images(sketch.values.reshape(len(sketch), 3, -1), found.weights, found.design)
     images = images.reshape(len(images), *sketch.values.shape[1:])
     ends = np.cumsum([found.lamps.shape[1], found.daylight.shape[1]])
     lamps, shapes, ambient = np.split(images, ends)

@@ -12,6 +12,8 @@ def find_gains(lamps: Array) -> Array | None:
     if lamps.shape[1] < 2 or len(lamps) < 8:
         return None
     logs = np.log(np.where(lamps > _LIT * lamps.max(0), lamps, np.nan))
+    if _follow(logs[:100], True)[1] > 0.8 * _follow(logs[:100], False)[1] > 20:  # Plainly not.
+        return None
     gains, changes = _follow(logs, True)
     if gains.std() < _SAME or changes > 0.55 * _follow(logs, False)[1] - 2:
         return None

@@ -15,9 +15,9 @@ _BATCH_BYTES = 2**26
 
 def sums(design: Array, weights: Array) -> Array:
     """[C, R, T] each frame's share in each image, for [T, R] levels and [T, C] weights."""
-    weighted = weights.T[:, None] * design.T.astype(np.float32)
-    inverse = solve(grams(weights.T, design), np.eye(design.shape[1]))
-    return (inverse @ weighted).astype(np.float32)
+    inverse = solve(grams(weights.T, design), np.eye(design.shape[1], dtype=np.float32))
+    shares = inverse.reshape(-1, design.shape[1]) @ design.T.astype(np.float32)
+    return shares.reshape(len(inverse), design.shape[1], -1) * weights.T[:, None].astype(np.float32)
 
 
 class ImageSums:

@@ -56,7 +56,7 @@ def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
         return replace(found, all_new=True)
 
     parts, exact = split(space, nothing), True
-    for final in (False, True, True):
+    for final in (False, True):
         kept = adds_light(space, parts, final)
         if not kept.any():
             return _conclude(samples, broad, nothing, nothing, True)
@@ -96,7 +96,9 @@ def _group(
         natural[:] = False
     lit = ~natural & adds_light(space, parts, True) & (exact | (negativity(parts.pictures) < 0.3))
     lit &= exact | ~is_abrupt(curves) | is_crisp(curves) | (negativity(parts.pictures) < 0.03)
-    lit &= exact | (is_abrupt(curves) | pinned & (negativity(parts.pictures) < 0.1)) & (duty(curves) < 0.9)
+    lit &= exact | (is_abrupt(curves) | pinned & (negativity(parts.pictures) < 0.1)) & (
+        duty(curves) < 0.9
+    )
     lit[same] = ~natural[same]
     loose = ~pinned & ~natural & exact & lit
     # The widest fit explained most, but it may have cut people's frames out of a lamp's curve.
@@ -165,13 +167,13 @@ def _conclude(
     design = np.hstack([lamps, mixes])
     if ambient is None:
         with_it = np.hstack([design, np.ones((len(design), 1))]) / exposure
-        level = np.median(subspace.fit_images(samples, weights, with_it)[-1])
+        level = np.median(subspace.fit_images(samples.values, weights, with_it)[-1])
         ambient = _lacks_constant(design) and bool(level > _FAINTEST_AMBIENT)
     design = np.hstack([design, np.ones((len(design), int(ambient)))]) / exposure
     for _ in range(2):
-        fit = subspace.assess(samples, design, subspace.fit_images(samples, weights, design))
+        fit = subspace.assess(samples, design, subspace.fit_images(samples.values, weights, design))
         weights = subspace.weigh(samples, fit)
     # A clipped cell is at least as bright as it looks, so it counts where the fit is darker.
     too_dark = (samples.trust < 0.5) & (fit.residual.mean(1) > -fit.limit)
-    weights = (weights + _BOUND_WEIGHT * too_dark) / exposure**2
+    weights = (weights + np.float32(_BOUND_WEIGHT) * too_dark) / exposure**2
     return Levels(lamps, mixes, ambient, weights, float(np.mean(fit.typical > 5 * fit.limit)))

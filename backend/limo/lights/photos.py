@@ -28,7 +28,10 @@ def states_as_lights(space: Space) -> tuple[Array, bool] | None:
                     levels[:, small] += levels[:, large]
     ratios = np.abs(pictures[:, None] - pictures) / (np.abs(pictures[:, None]) + 0.05)
     alike = np.quantile(ratios, 0.6, axis=2) < 0.03
-    if len(states) > 2 and (alike & (np.median(pictures, axis=1) > 0.5)).sum() > len(states) ** 2 / 2:
+    if (
+        len(states) > 2
+        and (alike & (np.median(pictures, axis=1) > 0.5)).sum() > len(states) ** 2 / 2
+    ):
         return None
     always = levels.min(0) > 0
     return levels[:, ~always], bool(always.any())

@@ -49,11 +49,22 @@ def solve(gram: Array, target: Array) -> Array:
     return np.linalg.solve(_conditioned(gram), target).astype(target.dtype)
 
 
+def outers(rows: Array) -> Array:
+    """[N, K, K] in single precision, for `summed`."""
+    rows = rows.astype(np.float32)
+    return np.einsum("ni,nj->nij", rows, rows)
+
+
+def summed(weights: Array, products: Array) -> Array:
+    """[B, K, K] sums of [N, K, K] products, under [B, N] weights."""
+    count, size, _ = products.shape
+    flat = weights.astype(np.float32, copy=False) @ products.reshape(count, size**2)
+    return flat.reshape(len(weights), size, size)
+
+
 def grams(weights: Array, rows: Array) -> Array:
     """[B, K, K] sums of the outer products of [N, K] rows, under [B, N] weights."""
-    size = rows.shape[1]
-    outer = (rows[:, :, None] * rows[:, None]).reshape(len(rows), size**2)
-    return (weights @ outer).reshape(len(weights), size, size)
+    return summed(weights, outers(rows))
 
 
 def regress(columns: Array, targets: Array) -> Array:

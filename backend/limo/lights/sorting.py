@@ -107,11 +107,16 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     for index in np.flatnonzero(kept & ~natural):
         before = parts[kept & (natural | (order < index))]
         kept[index] = not _is_variant(curves[:, index], pictures[index], before, taking_turns)
+    # With no sign of anybody, a clean curve that is seldom on is a lamp that is seldom on.
+    if (negative[visible] < 0.02).all() and (blur(curves)[visible] < OFF / 3).all():
+        kept |= visible & (duty(curves) < 0.04) & ((curves > ON).sum(0) > 1)
     people = (np.abs(curves[:, ~kept & visible]) > ON).T
     for index in np.flatnonzero(kept & ~natural):
         kept[index] = not _is_visitor(curves[:, index], pictures[index], people)
     # Compression and tone curves make faint changes of their own, which follow no switch.
-    weakest = np.where(natural & (negative < 0.45) | (blur(curves) < OFF / 2), _WEAKEST, 3 * _WEAKEST)
+    weakest = np.where(
+        natural & (negative < 0.45) | (blur(curves) < OFF / 2), _WEAKEST, 3 * _WEAKEST
+    )
     weakest[is_sure(curves) & (negative < 0.1) & (blur(curves) < OFF / 2)] = 0
     while kept.any() and (faint := order[kept][_strengths(parts[kept]) < weakest[kept]]).size:
         kept[faint[-1]] = False
@@ -182,7 +187,10 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
         return True
     if duty(curve) > 0.2 and not local and share > 0.2:
         return False
-    return bool(share < 0.6 and (displaces or duty(curve) < (0.2 if local and negativity(rest) > 0.3 else 0.04)))
+    return bool(
+        share < 0.6
+        and (displaces or duty(curve) < (0.2 if local and negativity(rest) > 0.3 else 0.04))
+    )
 
 
 def _is_visitor(curve: Array, picture: Array, people: Array) -> bool:
@@ -191,6 +199,6 @@ def _is_visitor(curve: Array, picture: Array, people: Array) -> bool:
     company = people[(people & there).sum(1) > 0.8 * people.sum(1)][:, there].any(0).sum()
     if np.median(picture) > 0.3 * np.abs(picture).mean():
         return bool(there.mean() < 0.4 and company > 0.9 * there.sum())
-    if there.sum() < min(3, len(curve) / 20) or (people.size and there.mean() < 0.12):
+    if there.sum() < min(2, len(curve) / 20) or (people.size and there.mean() < 0.12):
         return True
     return bool(there.mean() < 0.5 and company > 0.6 * there.sum())

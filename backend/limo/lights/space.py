@@ -15,7 +15,9 @@ class Space:
     weights: Array  # [T] under which a state that is held for many frames counts once.
     noise: float
     clear: Array  # [3 C] `Samples.clear`
-    metered: bool  # Whether the frames change much, but hardly in brightness, as under auto-exposure.
+    metered: (
+        bool  # Whether the frames change much, but hardly in brightness, as under auto-exposure.
+    )
 
     @classmethod
     def of(cls, samples: Samples, fit: Fit) -> "Space":

@@ -11,7 +11,7 @@ import numpy as np
 from limo.lights.sketch import Sketch
 from limo.lights.solving import Array, grams, solve
 
-MOST_RANK = 20
+MOST_RANK = 16
 TOLERANCE = 0.012  # Misfits below this share of a cell's light are not worth explaining.
 _BREADTH = 0.7  # The quantile of a frame's misfits that counts as the frame's.
 _CLIPPED_WEIGHT = 1e-4
@@ -69,9 +69,10 @@ def level_equations(samples: Samples, weights: Array, images: Array) -> tuple[Ar
     return (weights @ outer).reshape(-1, rank, rank), weighted @ images.reshape(rank, -1).T
 
 
-def fit_images(samples: Samples, weights: Array, levels: Array) -> Array:
+def fit_images(values: Array, weights: Array, levels: Array) -> Array:
+    """[R, 3, C] from [T, 3, C] values, [T, C] weights and [T, R] levels."""
     levels = levels.astype(np.float32)
-    weighted = (samples.values * weights[:, None]).reshape(len(weights), -1)
+    weighted = (values * weights[:, None]).reshape(len(weights), -1)
     target = (levels.T @ weighted).reshape(levels.shape[1], 3, -1)
     return solve(grams(weights.T, levels), target.transpose(2, 0, 1)).transpose(1, 2, 0).copy()
 
@@ -97,7 +98,7 @@ def weigh(samples: Samples, fit: Fit, strict: bool = True) -> Array:
 
 def refit(samples: Samples, weights: Array, levels: Array) -> Fit:
     """One round of alternating least squares. The images come out orthonormal."""
-    images = fit_images(samples, weights, np.linalg.qr(levels)[0])
+    images = fit_images(samples.values, weights, np.linalg.qr(levels)[0])
     flat = np.linalg.qr(images.reshape(len(images), -1).T)[0].T
     images = flat.reshape(images.shape)
     gram, target = level_equations(samples, weights, images)

@@ -10,10 +10,10 @@ import numpy as np
 
 from limo.lights.choosing import choose
 from limo.lights.curves import OFF, is_abrupt, peaked, tops
-from limo.lights.solving import Array, grams, solve, unexplained
+from limo.lights.solving import Array, outers, solve, summed, unexplained
 from limo.lights.space import Space
 
-_EFFORT = 200_000
+_EFFORT, _SMALL = 200_000, 12  # Multiplications for blind starts, and a rank that is cheap.
 
 
 def separate(space: Space, given: Array, hints: Array) -> Array:
@@ -26,7 +26,6 @@ def separate(space: Space, given: Array, hints: Array) -> Array:
     fresh = fresh[:, : rank - given.shape[1]] / root
 
     def faces(starts: Array) -> Array:
-        starts = np.hstack([starts, -starts])
         return np.hstack([_faces(b, weights, starts) for b in (basis, calm) if b.size])
 
     sizes = np.linalg.norm(np.diff(span, axis=0), axis=1).cumsum()
@@ -39,15 +38,24 @@ def separate(space: Space, given: Array, hints: Array) -> Array:
     starts = np.hstack([hints, independent(fresh, weights), steps, basis @ blind])
     starts -= weights @ starts
     starts = starts[:, _distinct(starts, weights)]
-    pool = np.hstack(
-        [faces(starts), _two_valued(basis, weights, np.hstack([starts, -starts])), steps]
-    )
+    starts *= np.sign(weights @ starts**3)  # A curve with a floor has its long tail above it.
+    starts = np.hstack([starts, -starts[:, weights @ starts**3 < (weights @ starts**2) ** 1.5]])
+    pool = np.hstack([faces(starts), _two_valued(basis, weights, starts), steps])
     chosen = choose(space, np.hstack([fresh, pool]), given)
-    for _ in range(3):
+    for _ in range(3 if rank <= _SMALL else 1):
         # With the others held, the best face for one curve is the cone of least volume.
         duals = np.linalg.pinv(np.hstack([chosen, given]) * root)[: chosen.shape[1]].T / root
         steps = _fewest_steps(basis, (duals.T * weights) @ basis, floating)
-        before, chosen = chosen, choose(space, np.hstack([chosen, steps, faces(duals)]), given)
+        before, chosen = (
+            chosen,
+            choose(
+                space,
+                np.hstack(
+                    [chosen, steps, faces(np.hstack([duals, -duals]) if rank <= _SMALL else duals)]
+                ),
+                given,
+            ),
+        )
         if np.abs(chosen - before).max() < 2 * OFF:
             break
     return chosen
@@ -69,7 +77,8 @@ def sharpen(span: Array, curves: Array) -> Array:
     """The nearest curves in the span that are exactly off, or steady, wherever these nearly are."""
     basis = np.linalg.qr(span)[0]
     steps, abrupt = np.diff(basis, axis=0), is_abrupt(curves)
-    for width in (3 * OFF, 2 * OFF, 2 * OFF, OFF, OFF):
+    products = outers(np.vstack([basis, steps]))
+    for width in (3 * OFF, 2 * OFF, 1.5 * OFF, OFF):
         curves = curves / tops(curves)
         off, full = curves < width, np.abs(curves - 1) < width
         full &= (off | full).mean(0) > 0.9
@@ -77,7 +86,7 @@ def sharpen(span: Array, curves: Array) -> Array:
         aims = basis.T @ (emphasis * np.where(off | full, full, curves))
         held = 1 / (1 + (np.diff(curves, axis=0) / (width / 2)) ** 2) ** 2
         held *= 3 * (abrupt & (held.mean(0) > 0.6)) * (held > 0.1)
-        gram = grams(emphasis.T, basis) + grams(held.T, steps)
+        gram = summed(np.vstack([emphasis, held]).T, products)
         curves = basis @ solve(gram, aims.T[..., None])[..., 0].T
     return curves / tops(curves)
 
@@ -85,12 +94,12 @@ def sharpen(span: Array, curves: Array) -> Array:
 def _faces(basis: Array, weights: Array, starts: Array) -> Array:
     """For each start, a curve that agrees with it, is not negative, and is often exactly zero."""
     aims = (basis.T @ (starts * weights[:, None])).T[..., None]
-    curves = peaked(starts - np.quantile(starts, 0.1, axis=0))
+    products, curves = outers(basis), peaked(starts - np.quantile(starts, 0.1, axis=0))
     # Reweighted least squares: a lopsided l1 loss first, which is convex, then ever fewer frames.
     for width, power in [
         (0.2, 1),
         (0.1, 1),
-        *[(0.03, 1)] * 4,
+        *[(0.03, 1)] * 2,
         (0.08, 2),
         (0.05, 4),
         (0.04, 4),
@@ -98,7 +107,7 @@ def _faces(basis: Array, weights: Array, starts: Array) -> Array:
         (0.008, 4),
     ]:
         emphasis = (curves**2 + width**2) ** (-power / 2) * np.where(curves < 0, 10 / power, 1)
-        curves = peaked(basis @ solve(grams(emphasis.T * weights, basis), aims)[..., 0].T)
+        curves = peaked(basis @ solve(summed(emphasis.T * weights, products), aims)[..., 0].T)
     return curves
 
 
@@ -113,9 +122,9 @@ def _two_valued(basis: Array, weights: Array, starts: Array) -> Array:
 def _fewest_steps(basis: Array, aims: Array, floating: bool) -> Array:
     """Curves that seldom step (Spielman et al., 2012). Each one's mix, times its aim, is 1."""
     steps = np.diff(basis, axis=0)
-    emphasis = np.ones((len(aims), len(steps)))
-    for width, power in [(0.1, 1), (0.03, 1), (0.03, 1), (0.05, 2), (0.03, 2), (0.03, 2), (1, 1)]:
-        mixes = solve(grams(emphasis, steps), aims[..., None])[..., 0].T
+    products, emphasis = outers(steps), np.ones((len(aims), len(steps)))
+    for width, power in [(0.1, 1), (0.03, 1), (0.03, 1), (0.05, 2), (0.03, 2), (1, 1)]:
+        mixes = solve(summed(emphasis, products), aims[..., None])[..., 0].T
         emphasis = (peaked(steps @ mixes).T ** 2 + width**2) ** (-power / 2)
     curves = basis @ mixes
     if floating:  # The span holds a constant, which steps say nothing about.
