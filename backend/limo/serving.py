@@ -5,7 +5,6 @@ comes the line `{"exit": STATUS}`. Closing stdin cancels what is running, and en
 """
 
 import json
-import os
 import queue
 import signal
 import sys
@@ -18,17 +17,13 @@ from limo.cli import process
 
 def serve() -> None:
     process.prepare()
-    os.environ["LIMO_DEBUG"] = "1"  # Native libraries are silenced once, not for each command.
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     with suppress(KeyboardInterrupt):
         while request := requests.get():
-            sys.argv[1:] = json.loads(request)
-            try:
-                cli.main()
-            except SystemExit as end:
-                sys.stderr.flush()
-                print("\n" + json.dumps({"exit": end.code}), flush=True)
+            status = cli.run(json.loads(request))
+            sys.stderr.flush()
+            print("\n" + json.dumps({"exit": status}), flush=True)
 
 
 def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
