@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from limo.lights import daylight, subspace
-from limo.lights.curves import OFF, blur, duty, is_abrupt, is_crisp, is_pinned, peaked, tops
+from limo.lights.curves import OFF, blur, duty, is_abrupt, is_crisp, is_pinned, peaked, spread, tops
 from limo.lights.daylight import Daylight
 from limo.lights.photos import states_as_lights
 from limo.lights.sketch import Sketch
@@ -15,6 +15,7 @@ from limo.lights.space import Space, negativity
 from limo.lights.subspace import Fit, Samples
 from limo.lights.switches import independent, sharpen
 
+_MANY = 10  # With this many dimensions, a few frames beyond them may be alike by chance.
 _FEWEST_FOR_DAYLIGHT = 16
 _BOUND_WEIGHT = 0.003
 _FAINTEST_AMBIENT = 0.01  # Of a cell's usual light.
@@ -27,6 +28,7 @@ class Levels:
     ambient: bool
     weights: Array  # [T, C] how much each cell of each frame says about the lights.
     unexplained: float  # The share of frames that are mostly not a mix of these lights.
+    noise: float  # What the lights leave of each cell, as a share of its light.
     never_off: int = 0  # How many of the lamps were never seen off, and so are less certain.
     all_new: bool = False  # No frame is a mix of others, so that nothing confirms the count.
 
@@ -44,17 +46,23 @@ def find_levels(sketch: Sketch, count: int | None = None) -> Levels:
     """`count` is an upper bound, and settles doubts about what is daylight."""
     samples, nothing = subspace.scaled(sketch), np.zeros((len(sketch), 0))
     if not sketch.values.any():
-        return Levels(nothing, nothing, False, samples.trust, 0)
+        return Levels(nothing, nothing, False, samples.trust, 0, 0)
     broad = subspace.broad_subspace(samples)
     fit = subspace.widened(samples, broad)
     space = Space.of(samples, fit)
-    if space.weights.sum() < fit.levels.shape[1] + 0.5:
-        if (shown := states_as_lights(space)) is None:
-            return _conclude(samples, broad, nothing, nothing, True)
-        lamps, ambient = shown
-        found = _conclude(samples, fit, _strongest(lamps, space, count), nothing, ambient)
-        return replace(found, all_new=True)
+    states, rank = space.weights.sum(), fit.levels.shape[1]
+    found = None if states < rank + 0.5 else _by_switches(samples, broad, fit, count)
+    # Photos that each have a light of their own leave texture behind in any smaller set of lights.
+    if found and (states > 2 * rank or rank < _MANY or found.noise < 2.2 * fit.noise):
+        return found
+    if (shown := states_as_lights(space)) is None:
+        return _conclude(samples, broad, nothing, nothing, True)
+    found = _conclude(samples, fit, _strongest(shown[0], space, count), nothing, shown[1])
+    return replace(found, all_new=True)
 
+
+def _by_switches(samples: Samples, broad: Fit, fit: Fit, count: int | None) -> Levels:
+    space, nothing = Space.of(samples, fit), np.zeros((len(fit.levels), 0))
     parts, exact = split(space, nothing), True
     for final in (False, True):
         kept = adds_light(space, parts, final)
@@ -94,12 +102,16 @@ def _group(
         natural[:] = False
     if exact and natural.all() and not pinned.any():
         natural[:] = False
-    lit = ~natural & adds_light(space, parts, True) & (exact | (negativity(parts.pictures) < 0.3))
-    lit &= exact | ~is_abrupt(curves) | is_crisp(curves) | (negativity(parts.pictures) < 0.03)
-    lit &= exact | (is_abrupt(curves) | pinned & (negativity(parts.pictures) < 0.1)) & (
-        duty(curves) < 0.9
-    )
+    lit, negative = ~natural & adds_light(space, parts, True), negativity(parts.pictures)
+    abrupt = is_abrupt(curves)
+    if not exact:  # Leftovers of people and of daylight are about, so a lamp must look like one.
+        switched = abrupt & (is_crisp(curves) | (negative < 0.03)) & (negative < 0.3)
+        lit &= (switched | ~abrupt & pinned & (negative < 0.1)) & (duty(curves) < 0.9)
     lit[same] = ~natural[same]
+    if count and lit.sum() + natural.any() < count:  # Strong sun may have blurred a lamp's curve.
+        doubtful = np.flatnonzero(~lit & abrupt & (negative < 0.3) & (spread(curves) > 0.13))
+        rescued = doubtful[: count - lit.sum() - natural.any()]
+        lit[rescued], natural[rescued] = True, False
     loose = ~pinned & ~natural & exact & lit
     # The widest fit explained most, but it may have cut people's frames out of a lamp's curve.
     better = 1.5 * blur(first) < blur(curves[:, same])
@@ -176,4 +188,6 @@ def _conclude(
     # A clipped cell is at least as bright as it looks, so it counts where the fit is darker.
     too_dark = (samples.trust < 0.5) & (fit.residual.mean(1) > -fit.limit)
     weights = (weights + np.float32(_BOUND_WEIGHT) * too_dark) / exposure**2
-    return Levels(lamps, mixes, ambient, weights, float(np.mean(fit.typical > 5 * fit.limit)))
+    return Levels(
+        lamps, mixes, ambient, weights, float(np.mean(fit.typical > 5 * fit.limit)), fit.noise
+    )

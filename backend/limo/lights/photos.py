@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from limo.lights.solving import Array, extremes
+from limo.lights.solving import Array
 from limo.lights.space import Space
 
 _LEAST, _MOST = 0.93, 1.6
@@ -14,7 +14,11 @@ def states_as_lights(space: Space) -> tuple[Array, bool] | None:
     Each distinct photo starts as a light. One that lies wholly under another, and somewhere nearly
     reaches it, was also on in that other, and is taken out of it.
     """
-    states = space.span[sorted(extremes(space.span, space.span.shape[1]))]
+    anchors, gaps = [], np.full(len(space.span), np.inf)
+    for _ in range(max(round(space.weights.sum()), 1)):
+        anchors.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(space.span - space.span[anchors[-1]], axis=1))
+    states = space.span[sorted(anchors)]
     nearest = np.linalg.norm(space.span[:, None] - states, axis=2).argmin(1)
     levels, pictures = np.eye(len(states))[nearest], states @ space.images
     for _ in range(2):
