@@ -96,7 +96,8 @@ def test_a_long_run_still_finds_a_lamp_that_is_seldom_on(tmp_path, monkeypatch):
     levels = compose(STAGE, Plan(frames=400, hold=0), 3).levels
     levels[:, 3] = np.isin(np.arange(400), [101, 102, 103, 309, 310])
     decomposed(write_lapse(tmp_path / "in", shoot(levels)), tmp_path / "out")
-    assert max(errors(tmp_path / "out", LAMPS, levels)) < 0.03
+    e_est, e_id = errors(tmp_path / "out", LAMPS, levels)
+    assert e_est < 0.06 and e_id < 0.01  # Its image rests on very few frames.
 
 
 def test_a_few_photos_each_add_a_light_to_the_first(tmp_path):

@@ -10,8 +10,9 @@ from limo.lights.daylight import Daylight
 from limo.lights.photos import states_as_lights
 from limo.lights.sketch import Sketch
 from limo.lights.solving import Array, regress, unexplained
-from limo.lights.sorting import Parts, adds_light, folded, is_sure, split
+from limo.lights.sorting import adds_light, folded
 from limo.lights.space import Space, negativity
+from limo.lights.splitting import Parts, is_sure, split
 from limo.lights.subspace import Fit, Samples
 from limo.lights.switches import independent, sharpen
 
