@@ -1,9 +1,8 @@
 """Telling curves apart by what they do to the picture: lamps, other light, and people."""
 
-
 import numpy as np
 
-from limo.lights.curves import OFF, ON, blur, duty, is_abrupt, spread, stretches
+from limo.lights.curves import OFF, ON, blur, duty, is_abrupt, is_crisp, spread, stretches
 from limo.lights.daylight import sun_parts
 from limo.lights.solving import Array, solve
 from limo.lights.space import Space, negativity
@@ -27,14 +26,18 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     visible = (np.abs(pictures).mean(1) > _FAINTEST) | (np.sort(pictures)[:, -3] > 0.5)
     kept &= visible
     taking_turns = np.mean((curves > ON).sum(1) > 1) < 0.1
+    # Daylight's many pictures can mimic any lamp's, so a spotless curve is not held against them.
+    spotless = (
+        is_sure(curves) & (blur(curves) < OFF / 4) & (negative < 0.06) & (spread(curves) > 0.1)
+    )
     for index in np.flatnonzero(kept & ~natural):
-        before = parts[kept & (natural | (order < index))]
+        before = parts[kept & np.where(natural, ~spotless[index], order < index)]
         kept[index] = not _is_variant(curves[:, index], pictures[index], before, taking_turns)
     # With no sign of anybody, a clean curve that is seldom on is a lamp that is seldom on.
     if (negative[visible] < 0.02).all() and (blur(curves)[visible] < OFF / 3).all():
         kept |= visible & (duty(curves) < 0.04) & ((curves > ON).sum(0) > 1)
     people = (np.abs(curves[:, ~kept & visible]) > ON).T
-    for index in np.flatnonzero(kept & ~natural):
+    for index in np.flatnonzero(kept & ~natural & ~spotless):
         kept[index] = not _is_visitor(curves[:, index], pictures[index], people)
     # Compression and tone curves make faint changes of their own, which follow no switch.
     weakest = np.where(
@@ -74,9 +77,10 @@ def _strengths(parts: Parts) -> Array:
 def folded(parts: Parts, kept: Array) -> Array:
     """The kept curves, with whatever the other parts hold of their pictures given back to them."""
     known = np.vstack([parts.pictures[kept], parts.constant])
-    mixes = np.array([_mix_of(known, picture) for picture in parts.pictures[~kept]])
+    variants = ~kept & is_crisp(parts.curves) & (negativity(parts.pictures) < 0.3)
+    mixes = np.array([_mix_of(known, picture) for picture in parts.pictures[variants]])
     mixes = mixes.reshape(-1, len(known))[:, : kept.sum()]
-    return parts.curves[:, kept] + parts.curves[:, ~kept] @ mixes
+    return parts.curves[:, kept] + parts.curves[:, variants] @ mixes
 
 
 def _mix_of(known: Array, picture: Array) -> Array:
