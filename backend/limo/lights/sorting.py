@@ -26,12 +26,13 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     visible = (np.abs(pictures).mean(1) > _FAINTEST) | (np.sort(pictures)[:, -3] > 0.5)
     kept &= visible
     taking_turns = np.mean((curves > ON).sum(1) > 1) < 0.1
-    # Daylight's many pictures can mimic any lamp's, so a spotless curve is not held against them.
+    # Daylight's many pictures can mimic any lamp's, so only a rare curve is held against them.
+    rare = (duty(curves) < 0.15) | (spread(curves) < 0.1) | ~is_crisp(curves)
     spotless = (
         is_sure(curves) & (blur(curves) < OFF / 4) & (negative < 0.06) & (spread(curves) > 0.1)
     )
     for index in np.flatnonzero(kept & ~natural):
-        before = parts[kept & np.where(natural, ~spotless[index], order < index)]
+        before = parts[kept & np.where(natural, rare[index], order < index)]
         kept[index] = not _is_variant(curves[:, index], pictures[index], before, taking_turns)
     # With no sign of anybody, a clean curve that is seldom on is a lamp that is seldom on.
     if (negative[visible] < 0.02).all() and (blur(curves)[visible] < OFF / 3).all():
@@ -43,7 +44,9 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
     weakest = np.where(
         natural & (negative < 0.45) | (blur(curves) < OFF / 2), _WEAKEST, 3 * _WEAKEST
     )
-    weakest[is_sure(curves) & (negative < 0.1) & (blur(curves) < OFF / 2)] = 0
+    plain = is_sure(curves) & (negative < 0.05)
+    weakest[plain & (np.abs(pictures).mean(1) > 4 * _FAINTEST)] = _WEAKEST
+    weakest[plain & (blur(curves) < OFF / 2)] = 0
     while kept.any() and (faint := order[kept][_strengths(parts[kept]) < weakest[kept]]).size:
         kept[faint[-1]] = False
     return kept
