@@ -45,7 +45,8 @@ def adds_light(space: Space, parts: Parts, final: bool) -> Array:
         natural & (negative < 0.45) | (blur(curves) < OFF / 2), _WEAKEST, 3 * _WEAKEST
     )
     plain = is_sure(curves) & (negative < 0.05)
-    weakest[plain & (np.abs(pictures).mean(1) > 4 * _FAINTEST)] = _WEAKEST
+    if natural.sum() > 2:  # Daylight's pictures leave little that is a lamp's alone.
+        weakest[plain & (np.abs(pictures).mean(1) > 4 * _FAINTEST)] = _WEAKEST
     weakest[plain & (blur(curves) < OFF / 2)] = 0
     while kept.any() and (faint := order[kept][_strengths(parts[kept]) < weakest[kept]]).size:
         kept[faint[-1]] = False
