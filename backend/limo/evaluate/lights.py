@@ -23,7 +23,7 @@ from limo.media.plate import Picture
 from limo.media.stills import read_linear
 from limo.progress import SILENT, Progress
 
-SEED = 1000  # Nothing was tuned on this, nor on the next few.
+SEED = 2000  # Nothing was tuned on this, nor on the next few.
 RIVALS = (Method.NMF, Method.BPP_NMF_SPARSE)
 _FLASHES, _FLASH_FRAMES, _FLASH_TRIALS = 6, 120, 5
 

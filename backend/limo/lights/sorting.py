@@ -116,8 +116,8 @@ def _is_variant(curve: Array, picture: Array, lamps: Parts, taking_turns: bool) 
         return bool(share < 0.03 or (share < 0.3 and local))
     if local and duty(curve) < 0.2 and negativity(picture) > 0.04:
         return True
-    if duty(curve) > 0.2 and not local and share > 0.2:
-        return False
+    if duty(curve) > 0.2 and (share > 0.4 and negativity(rest) < 0.3 if local else share > 0.2):
+        return False  # Often on, with much light of its own: the two take turns by chance.
     return bool(
         share < 0.6
         and (displaces or duty(curve) < (0.2 if local and negativity(rest) > 0.3 else 0.04))
