@@ -20,7 +20,7 @@ from limo.schemas import Sidecar
 from limo.threads import mapped
 
 # Of these, the paths count among the files.
-_UNDECISIVE = ("frames", "device", "depth", "proxy", "lights", "look")
+_UNDECISIVE = ("frames", "device", "depth", "proxy", "lights", "look", "batch", "offload")
 
 
 def previewed(numbers: list[int]) -> list[int]:

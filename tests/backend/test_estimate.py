@@ -17,8 +17,10 @@ from backend_support import (
 
 from limo import estimating, fusing, tone
 from limo.evaluate.accuracy import errors
-from limo.evaluate.metrics import irradiance_error
+from limo.evaluate.metrics import irradiance_error, key_light_error
+from limo.evaluate.pans import facing_the_sun, sun_of
 from limo.evaluate.protocol import trials
+from limo.evaluate.running import stills
 from limo.geometry.camera import Lens
 from limo.geometry.equirect import flux
 from limo.geometry.projection import pixel_centres
@@ -210,3 +212,11 @@ def test_saved_spheres_fuse_back_to_the_same_light(estimate, tmp_path):
     )
     rows, columns = np.nonzero(np.abs(mirror - diffuse).sum(0))
     assert (columns.mean() / 960, rows.mean() / 640) == pytest.approx((0.25, 0.5), abs=0.02)
+
+
+def test_a_sun_in_view_keeps_its_place_and_is_small(test_set):
+    model = Model(torch.device("cpu"))
+    sunrise = next(p for p in find_panoramas(test_set) if p.place == "sunrise").load()
+    for view, hdri in stills(model, facing_the_sun(sunrise, sun_of(sunrise))[::4]):
+        assert key_light_error(hdri, view.truth) < 2
+        assert sun_of(hdri) is not None

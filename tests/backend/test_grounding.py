@@ -21,7 +21,9 @@ from limo import estimating, tone
 from limo.dataset.layers import layer, read_channels
 from limo.errors import InputError
 from limo.evaluate.metrics import irradiance_error
+from limo.evaluate.protocol import trials
 from limo.geometry.camera import Camera
+from limo.geometry.equirect import resize
 from limo.geometry.projection import pixel_centres
 from limo.geometry.rotation import orientation
 from limo.media.stills import read_depth, read_picture
@@ -29,6 +31,7 @@ from limo.options import EstimateOptions, Time
 from limo.predict.depth import carried
 from limo.predict.depth_model import aligned
 from limo.progress import Progress
+from limo.train.panoramas import find_panoramas
 
 SCENE = scenery()
 DOWN = orientation(0, -20)
@@ -159,7 +162,7 @@ def test_a_passer_by_leaves_no_smear_in_a_pan(tmp_path):
     shot = write_shot(tmp_path / "shot.json", [orientation(heading) for heading in headings])
     options = EstimateOptions(shot=shot, frames=(1, 1))
     estimating.estimate(write_frames(tmp_path / "in", plates), tmp_path / "out", options)
-    ours, true = read_maps(tmp_path / "out")[1], SCENE[:, ::2, ::2]
+    ours, true = read_maps(tmp_path / "out")[1], resize(SCENE, 512)
     passed = (..., slice(118, 145), slice(100, 200))
     assert (ours[passed] - true[passed]).abs().mean() < 0.08 * true[passed].mean()
 
@@ -173,7 +176,7 @@ def test_a_lamp_switched_in_mid_pan_does_not_lose_what_was_seen_before(tmp_path)
     options = EstimateOptions(shot=shot, frames=(21, 21))
     estimating.estimate(write_frames(tmp_path / "in", plates), tmp_path / "out", options)
     ahead = (..., slice(132, 150), slice(230, 280))
-    ours, true = read_maps(tmp_path / "out")[21][ahead], SCENE[:, ::2, ::2][ahead]
+    ours, true = read_maps(tmp_path / "out")[21][ahead], resize(SCENE, 512)[ahead]
     assert torch.corrcoef(torch.stack([ours.flatten(), true.flatten()]))[0, 1] > 0.9
 
 
@@ -181,9 +184,20 @@ def scale_of(out, position, number=1):
     return float((saved_depth(out, number) / room(position)[1]).median())
 
 
-def test_estimated_depth_stands_on_the_ground_and_is_steady(film):
+def test_a_real_field_lies_at_the_ground_under_a_sky(test_set, tmp_path):
+    field = next(panorama for panorama in find_panoramas(test_set) if panorama.place == "sunrise")
+    view = list(trials(field.load(), 2))[1]
+    shot = write_shot(tmp_path / "shot.json", [view.camera.rotation], position=(0, 0, 7))
+    footage = write_frames(tmp_path / "in", [view.plate.numpy()])
+    estimating.estimate(footage, tmp_path / "out", EstimateOptions(shot=shot, save_depth=True))
+    depth = saved_depth(tmp_path / "out")
+    heights = 7 + LENS.points(pixel_centres(384, 256))[1] * depth
+    assert heights[180:].abs().median() < 0.35
+    assert depth[:20].median() > 1e9
+
+
+def test_estimated_depth_is_steady_and_in_the_cameras_units(film):
     out, _ = film([EYE] * 3, save_depth=True)
-    assert scale_of(out, EYE) == pytest.approx(1, abs=0.25)
     assert torch.allclose(saved_depth(out, 1), saved_depth(out, 3))
     higher, _ = film([EYE], name="higher", offset=(0, 0, 13.5), save_depth=True)
     assert scale_of(higher, EYE) == pytest.approx(10 * scale_of(out, EYE), rel=0.01)

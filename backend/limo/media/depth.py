@@ -30,6 +30,7 @@ class DepthPass:
         elif missing:
             raise InputError(path, f"has no depth for frame {missing[0]}")
         self.files = {number: files[number] for number in numbers}
+        read_depth(self.files[numbers[0]])  # A wrong pass is refused even if no probe needs it.
 
     def nearness(self, plate: Plate) -> NDArray[np.float32]:
         """[H, W] inverse depth at the plate's size."""

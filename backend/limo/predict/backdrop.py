@@ -8,10 +8,10 @@ from torch import Tensor
 from limo.geometry.equirect import Equirect, blur, enlarge, flux, resize
 from limo.geometry.shading import CELLS
 from limo.predict.detail import borrowed_detail
-from limo.predict.lights import draw_lights
+from limo.predict.lights import draw_lights, join_sun
 from limo.predict.mosaic import Keyframe, Mosaic, build_mosaic
 
-_FAINTEST_KEY = 0.08  # Of all the light.
+_FAINTEST_KEY = 0.03  # Of all the light.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,11 @@ def build_backdrop(keyframes: list[Keyframe], grid: Equirect) -> Backdrop:
     guess *= borrowed_detail(shown, seen, keyframes[int(votes.argmax())].viewpoint)
     share, power, shape = _key_light(keyframes, log_gains, votes, mosaic)
     least = _FAINTEST_KEY * float((flux(guess).sum() + power.sum()) / power.sum())
+    share, lights = join_sun(share, mosaic.lost, float(power.sum()))
+    lights += draw_lights(share, shape, mosaic.open, 1 - seen, least)
     return Backdrop(
         torch.lerp(guess, shown + mosaic.lost, seen),
-        draw_lights(share, shape, mosaic.open, 1 - seen, least) * power[:, None, None],
+        lights * power[:, None, None],
         _boost(mosaic.lost, mosaic.blown),
         seen,
         (mosaic.blown[1:2] / shown[1:2].clamp_min(1e-12)).clamp_max(1) * seen,
@@ -66,13 +68,10 @@ def _joined(log_ambient: Tensor, shown: Tensor, seen: Tensor) -> Tensor:
     logs = enlarge(log_ambient, width)
     target = (resize(shown * seen, width) / known.clamp_min(1e-6) + 0.02 * logs.exp()).log()
     target = torch.minimum(target, logs + 2)  # A lamp at the edge is not its surroundings.
-    for degrees in JOIN:
+    for degrees in (8, 4, 2):
         gap, support = blur(torch.cat([(target - logs) * known, known]), degrees).split(3)
         logs = logs + gap / support.clamp_min(0.5)
     return enlarge(logs, seen.shape[-1]).exp()
-
-
-JOIN = (12, 5, 2)
 
 
 def _key_light(

@@ -22,6 +22,7 @@ from limo.threads import batched
 
 _MIRROR, _DIFFUSE = 256, 48  # Pixels across. The diffuse ball has no detail to lose.
 _BATCH = 4
+_ENOUGH_OPINIONS = 8  # With fewer keyframes, each is also read in a mirror.
 
 
 class BuiltinPredictor:
@@ -99,7 +100,10 @@ class Surroundings:
         def keyframe(index: int) -> Keyframe:
             plate = self._survey.plate(index)
             view, nearness = grounding.clear_view(index, Viewpoint(grounding.cameras[index], probe))
-            opinion = model.lighting(plate, grounding.tokens(index), view, nearness)
+            reads = [grounding.tokens(index)]
+            if len(station.keys) < _ENOUGH_OPINIONS:
+                reads.append(grounding.tokens(index, True))
+            opinion = model.lighting(plate, reads, view, nearness)
             pixels, gain = torch.from_numpy(plate.pixels), self._log_gain(index, station)
             return Keyframe(pixels, nearness, view, opinion, gain, index in station.keys)
 

@@ -9,9 +9,10 @@ from limo.geometry.equirect import Equirect, blur, enlarge, resize
 from limo.geometry.rotation import heading_of, pitch_and_roll
 from limo.predict.viewpoint import Viewpoint
 
-STRENGTH = 0.5
-SCALE = 8.0  # Degrees: whatever is coarser is the network's to say.
-_BAND, _FADE = 10 / 180, 25 / 180  # In map heights.
+_STRENGTH = 0.5
+_SCALE = 8.0  # Degrees: whatever is coarser is the network's to say.
+_BAND = 10 / 180  # In map heights, as are the distances over which detail fades, up and down.
+_FADES = 5 / 180, 20 / 180
 
 
 def borrowed_detail(shown: Tensor, seen: Tensor, viewpoint: Viewpoint) -> Tensor:
@@ -35,15 +36,16 @@ def borrowed_detail(shown: Tensor, seen: Tensor, viewpoint: Viewpoint) -> Tensor
     reach = 0.85 * math.atan(lens.span / lens.aspect / 2) / math.pi
     v = (torch.arange(grid.height) + 0.5) / grid.height - horizon
     beyond = (v.abs() - reach).clamp_min(0)
+    fade = torch.where(v < 0, *_FADES)
     v = horizon + v.clamp(-reach, reach) - v.sign() * _folded(beyond, min(_BAND, reach))
     uv = torch.stack(torch.meshgrid(u % 1, v, indexing="xy"))
-    strength = STRENGTH * (-beyond / _FADE).exp()[:, None]
+    strength = _STRENGTH * (-beyond / fade).exp()[:, None]
     gains = (grid.sample(detail[None], uv[None])[0] * strength).exp()
     return gains / _smoothed(gains)
 
 
 def _smoothed(maps: Tensor) -> Tensor:
-    return enlarge(blur(resize(maps, 128), SCALE), maps.shape[-1])
+    return enlarge(blur(resize(maps, 128), _SCALE), maps.shape[-1])
 
 
 def _folded(values: Tensor, length: float) -> Tensor:

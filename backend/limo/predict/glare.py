@@ -34,7 +34,7 @@ def sharpened(plate: Tensor, boost: Tensor, pinpoint: Tensor, lens: Lens) -> Ten
     rows, columns = torch.meshgrid(*map(torch.arange, burnt.shape), indexing="ij")
     radius = max(_RADIUS * burnt.shape[1] / lens.span, 0.7)
     for label in np.argsort(-sharp)[:_MOST_PATCHES]:
-        if sharp[label] <= max(0.4 * whole[label], 0.05 * sharp.max()):
+        if sharp[label] <= max(0.25 * whole[label], 0.05 * sharp.max()):
             continue
         inside = torch.from_numpy(labels == label)
         score = lost * pinpoint * inside * depth**2

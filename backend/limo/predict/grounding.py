@@ -43,7 +43,7 @@ class Grounding:
         self.shot, self.survey, self.model = shot, survey, model
         self.indices = {number: index for index, number in enumerate(shot.numbers)}
         self.cameras = find_cameras(shot, survey, model.camera)
-        self.tokens = lru_cache(64)(lambda index: model.read(survey.plate(index)))
+        self.tokens = lru_cache(64)(lambda index, *flip: model.read(survey.plate(index), *flip))
         self.nearness = lru_cache(16)(self._nearness)
         self._estimated = EstimatedDepth(shot, survey, self.cameras, model, self.tokens)
         self._marked, self._overlap = cache(self._mark), cache(self._measure_overlap)

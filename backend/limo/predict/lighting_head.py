@@ -16,6 +16,7 @@ from limo.predict.sight import CELL_CUES, FILLS, NEARBY, TOKEN_CUES, Sight
 from limo.predict.tokens import Tokens
 
 _ANCHORS = POOLS + NEARBY
+_MOST_LAMPS = 12  # Tokens that may hold one.
 _CELL_WIDTH, _CELL_OUTPUTS = 24, FILLS + 2
 
 
@@ -90,7 +91,7 @@ class LightingHead(nn.Module):
             colour = (anchors * choice.softmax(1)[..., None]).sum(1) + _tint(tint)
             room = (sight.open + 1e-4) * self.areas
             distant = (place[:, 0] + 2 * lure[:, 0] + room.log()).softmax(1) * (gain + 1.5).exp()
-        power = distant + self._lamps(emission[..., 5], tokens, sight) * room + 1e-12
+            power = distant + self._lamps(emission[..., 5], tokens, sight) * room + 1e-12
         total = power.sum(1, keepdim=True)
         return Lighting(
             ambient,
@@ -106,9 +107,9 @@ class LightingHead(nn.Module):
         direction, closeness, parallax = sight.geometry[..., 3:8].split([3, 1, 1], -1)
         power = (3 * strength + 2 * closeness[..., 0].clamp_max(2.5) - 4).clamp_max(9).exp()
         power = power * (5 * parallax[..., 0]).clamp_max(1) * tokens.valid
-        with torch.no_grad(), torch.autocast(power.device.type, enabled=False):
-            spread = (direction @ self.cells).sub_(0.96).mul_(25).relu_()
-        return (power[:, None] @ spread)[:, 0].float()
+        power, which = power.topk(_MOST_LAMPS)
+        direction = direction.gather(1, which[..., None].expand(-1, -1, 3))
+        return (power[:, None] @ (direction @ self.cells).sub_(0.96).mul_(25).relu_())[:, 0]
 
 
 def _tint(raw: Tensor) -> Tensor:

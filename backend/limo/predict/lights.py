@@ -9,43 +9,63 @@ from limo.geometry.equirect import Equirect, blur, enlarge, flux, resize
 from limo.geometry.shading import CELLS
 
 _CANDIDATES = Equirect(128, 64)
-_MOST_LIGHTS = 4
-_SOFT_RADIUS = math.radians(5)
+_MOST_LIGHTS = 6
+_SOFT_RADIUS = math.radians(3)
+_SUN_REACH = math.radians(45)
 
 
 def draw_lights(
-    share: Tensor, shape: Tensor, hidden: Tensor, unseen: Tensor, least: float
+    share: Tensor, shape: Tensor, allowed: Tensor, unseen: Tensor, least: float
 ) -> Tensor:
-    """A [1, H, W] map of about unit flux, lit only where `hidden` [1, H, W] allows.
+    """A [1, H, W] map of about unit flux, with lights only where [1, H, W] `allowed`.
 
     `share` [cells] is the chance of key light in each cell, and `shape` is as in `Lighting`.
     Each light gathers the chances around the likeliest direction left, which barely changes
     diffuse shading. The surer it is that one light dominates, the further the first one reaches,
     so that a sunny day has one sun. Shares under `least` are too weak to cast a shadow, and
-    stay a glow.
+    stay a glow over what is `unseen`.
     """
-    grid = Equirect.of(hidden)
+    grid = Equirect.of(allowed)
     cells, candidates = (g.pixel_directions().flatten(1) for g in (CELLS, _CANDIDATES))
     cosines = candidates.T @ cells
     closeness = (4 * (cosines - 1)).exp()
-    allowed = resize(hidden, _CANDIDATES.width).flatten() > 0.99
-    dominance = float(((shape[0].sigmoid() - 0.5) / 0.25).clamp(0, 1))
-    reach, radius = math.radians(45 + 135 * dominance), float(shape[1].exp())
-    radius = min(radius, 0.12) ** (1 + 0.4 * dominance)
-    result = torch.zeros_like(hidden)
+    free = resize(allowed, _CANDIDATES.width).flatten() > 0.99
+    dominance = float(((shape[0].sigmoid() - 0.6) / 0.25).clamp(0, 1))
+    reach, radius = math.radians(40 + 140 * dominance**2), float(shape[1].exp())
+    radius = min(radius, 0.07) ** (1 + 0.4 * dominance)
+    result = torch.zeros_like(allowed)
     for _ in range(_MOST_LIGHTS):
-        score = closeness @ share * allowed
+        score = closeness @ share * free
         best = score.argmax()
-        taken = share * ((reach - cosines[best].clamp(-1, 1).acos()) / 0.3 + 0.5).clamp(0, 1)
+        taken = share * _within(reach, cosines[best])
         if taken.sum() < least or score.max() == 0:
             break
         power = (taken * (0.6 + 0.4 * cosines[best])).sum()
-        lobe = _disc(grid, candidates[:, best], radius) * hidden
+        lobe = _disc(grid, candidates[:, best], radius) * allowed
         result += lobe * (power / flux(lobe).clamp_min(1e-12))
         share = share - taken
-        reach, radius = math.radians(55), _SOFT_RADIUS
+        reach, radius = math.radians(50), _SOFT_RADIUS
     glow = blur(share.view(1, CELLS.height, -1) / CELLS.solid_angles(), 15).clamp_min(0)
     return result + enlarge(glow, grid.width) * unseen
+
+
+def join_sun(share: Tensor, lost: Tensor, power: float) -> tuple[Tensor, Tensor]:
+    """If a sun is in view, the key light that was expected near it is that sun's, not a second's.
+
+    `lost` is as in `Mosaic`, and `power` is the key light's flux, summed over the channels.
+    Returns the share that is left, and a [1, H, W] map of the rest.
+    """
+    grid, light = Equirect.of(lost), lost.sum(0, keepdim=True)
+    direction = grid.pixel_directions().flatten(1)[:, light.argmax()]
+    taken = share * _within(_SUN_REACH, direction @ CELLS.pixel_directions().flatten(1))
+    spot, halo = (light * _disc(grid, direction, math.radians(angle)) for angle in (1.5, 5))
+    if flux(spot) <= max(0.4 * float(flux(halo)), 0.05 * power * float(taken.sum())):
+        return share, torch.zeros_like(light)
+    return share - taken, spot * (taken.sum() / flux(spot))
+
+
+def _within(reach: float, cosines: Tensor) -> Tensor:
+    return ((reach - cosines.clamp(-1, 1).acos()) / 0.3 + 0.5).clamp(0, 1)
 
 
 def _disc(grid: Equirect, direction: Tensor, radius: float) -> Tensor:

@@ -19,6 +19,7 @@ from limo.predict.cameras import CameraGuess
 from limo.predict.checkpoint import BUILTIN, load_network
 from limo.predict.evidence import sightlines
 from limo.predict.glare import sharpened
+from limo.predict.lighting_head import Lighting
 from limo.predict.network import SKY
 from limo.predict.sight import RAYS, Sight, look_around
 from limo.predict.tokens import Tokens
@@ -43,9 +44,10 @@ class Model:
         self.device = device
 
     @torch.no_grad()
-    def read(self, plate: Plate) -> Tokens:
+    def read(self, plate: Plate, mirrored: bool = False) -> Tokens:
         """The costly part, which depth and every probe share."""
-        return tokens.tokenize(_fitted(plate).to(self.device), self._backbone)
+        fitted = _fitted(plate).to(self.device)
+        return tokens.tokenize(fitted.flip(-1) if mirrored else fitted, self._backbone)
 
     @torch.no_grad()
     def camera(self, plate: Plate) -> CameraGuess:
@@ -59,31 +61,50 @@ class Model:
         """Coarse [h, w] inverse depth, and the camera's height over the ground, in metres."""
         rays = tokens.token_rays(camera.lens, _unturned(camera).T @ camera.rotation)
         logs, height = self._network.depth(read, rays[None].to(self.device))
-        nearness = tokens.from_points(logs.cpu(), camera.lens.aspect)[0].exp()
+        nearness = tokens.from_points(logs.cpu(), camera.lens.aspect).exp()
+        # Each patch speaks for itself, and rays would slip through the steps between them.
+        nearness = F.avg_pool2d(F.pad(nearness, [1] * 4, "replicate"), 3, 1)[0]
         return nearness * (2 * nearness / SKY - 2).clamp(0, 1), math.exp(height)
 
     @torch.no_grad()
     def lighting(
-        self, plate: Plate, read: Tokens, viewpoint: Viewpoint, nearness: Tensor | None
+        self, plate: Plate, reads: list[Tokens], viewpoint: Viewpoint, nearness: Tensor | None
     ) -> Opinion:
-        turn = _unturned(viewpoint.camera)
+        """A second of the `reads` is that of the mirrored plate, and gives a second opinion."""
+        turn, fitted = _unturned(viewpoint.camera), _fitted(plate)[0]
         viewpoint = viewpoint.turned(turn.T)
-        if nearness is not None:
-            nearness = tokens.fit_nearness(nearness, plate.aspect)
-        lines = sightlines(viewpoint, nearness, RAYS)
-        sight = look_around(_fitted(plate)[0], nearness, viewpoint, lines)
-        batch = Sight(*(part[None].to(self.device) for part in vars(sight).values()))
-        guess = self._network(read, batch)
-        room = (sight.open + 1e-4) * CELLS.solid_angles().flatten()
-        maps = torch.cat([guess.ambient.cpu(), (guess.key_place.cpu() - room.log())[:, None]], 1)
-        maps = look_up(maps.unflatten(-1, (CELLS.height, -1)), CELLS, CELLS, turn[None])[0]
-        glare = torch.cat([guess.boost.exp(), guess.pinpoint.sigmoid()[..., None]], -1).cpu()
-        glare = glare.mT.unflatten(-1, tokens.token_grid(plate.aspect))
-        glare = F.interpolate(glare, plate.pixels.shape[1:], mode="bilinear")[0]
-        boost = sharpened(
-            torch.from_numpy(plate.pixels), glare[:3], glare[3], viewpoint.camera.lens
+        near = None if nearness is None else tokens.fit_nearness(nearness, plate.aspect)
+        parts = self._ask(fitted, reads[0], viewpoint, near)
+        if reads[1:]:
+            near = None if near is None else near.flip(-1)
+            maps, glare, *rest = self._ask(fitted.flip(-1), reads[1], viewpoint.mirrored(), near)
+            others = (maps.flip(-1), glare.flip(-1), *rest)
+            parts = [(own + other) / 2 for own, other in zip(parts, others, strict=True)]
+        maps, glare, flux, shape = parts
+        maps = look_up(maps[None], CELLS, CELLS, turn[None])[0]
+        glare = torch.cat([glare[:3].exp(), glare[3:].sigmoid()])
+        glare = F.interpolate(glare[None], plate.pixels.shape[1:], mode="bilinear")[0]
+        pixels, lens = torch.from_numpy(plate.pixels), viewpoint.camera.lens
+        return Opinion(
+            maps[:3], maps[3:], flux, shape, sharpened(pixels, glare[:3], glare[3], lens)
         )
-        return Opinion(maps[:3], maps[3:], guess.key_flux[0].cpu(), guess.key_shape[0].cpu(), boost)
+
+    def _ask(
+        self, fitted: Tensor, read: Tokens, viewpoint: Viewpoint, nearness: Tensor | None
+    ) -> list[Tensor]:
+        """Logs: [4, h, w] ambient and key density, [4, rows, columns] glare, key flux and shape."""
+        sight = look_around(fitted, nearness, viewpoint, sightlines(viewpoint, nearness, RAYS))
+        batch = Sight(*(part[None].to(self.device) for part in vars(sight).values()))
+        guess = Lighting(*(part[0].cpu() for part in vars(self._network(read, batch)).values()))
+        room = (sight.open + 1e-4) * CELLS.solid_angles().flatten()
+        maps = torch.cat([guess.ambient, (guess.key_place - room.log())[None]])
+        glare = torch.cat([guess.boost.T, guess.pinpoint[None]])
+        return [
+            maps.unflatten(-1, (CELLS.height, -1)),
+            glare.unflatten(-1, tokens.token_grid(viewpoint.camera.lens.aspect)),
+            guess.key_flux,
+            guess.key_shape,
+        ]
 
 
 def _unturned(camera: Camera) -> Array:

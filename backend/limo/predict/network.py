@@ -27,7 +27,7 @@ class CameraHead(nn.Module):
 class DepthHead(nn.Module):
     """Surfaces stand on a level ground, which keeps floors flat and ties the scale to a height."""
 
-    def __init__(self, width: int = 128, dropout: float = 0.1) -> None:
+    def __init__(self, width: int = 128, dropout: float = 0.3) -> None:
         super().__init__()
         self.reader = Reader(5, width, dropout)
         self.scene = nn.Linear(2 * width, width + 2)

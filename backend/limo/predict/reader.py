@@ -27,8 +27,9 @@ class Reader(nn.Module):
     def forward(self, tokens: Tokens, extras: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """[B, N, width] tokens, [B, N, POOLS] weights, and a [B, 2 * width] summary."""
         # Whole channels drop out, for all tokens alike; pooling would average other noise away.
-        keep = F.dropout(torch.ones_like(tokens.features[:, :1]), self.dropout, self.training)
-        hidden = self.features(tokens.features * keep) * 0.5
+        weight, bias = self.features.weight, self.features.bias
+        keep = F.dropout(torch.ones_like(weight[0]), self.dropout, self.training)
+        hidden = F.linear(tokens.features, weight * keep, bias) * 0.5
         hidden = F.gelu(hidden + self.cues(torch.cat([tokens.cues, extras], -1)))
         even = (tokens.valid / tokens.valid.sum(1, keepdim=True))[..., None]
         hidden = hidden + self.mix(hidden + self.context((hidden * even).sum(1, keepdim=True)))

@@ -1,5 +1,6 @@
 """The first pass over a shot: its motion, its changes of light, and its small plates on disk."""
 
+import io
 from bisect import bisect
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
@@ -33,9 +34,8 @@ class Survey:
 
     def plate(self, index: int) -> Plate:
         """A keyframe, or a frame that was asked for."""
-        return Plate(
-            self.numbers[index], np.load(self.folder / f"{index}.npy"), *self.lenses[index]
-        )
+        stored = io.BytesIO((self.folder / f"{index}.npy").read_bytes())
+        return Plate(self.numbers[index], np.load(stored), *self.lenses[index])
 
     def take_of(self, index: int) -> range:
         return self.takes[bisect(self.takes, index, key=lambda run: run.stop)]
@@ -78,7 +78,7 @@ def survey_shot(
     def keep(index: int, plate: Plate) -> None:
         keyframes[index] = float(plate.pixels[3].mean())
         if plate.number not in wanted:
-            np.save(folder / f"{index}.npy", plate.pixels)
+            _store(folder, index, plate)
 
     travel, key = 0.0, 0
     previous: Plate | None = None
@@ -92,7 +92,7 @@ def survey_shot(
         steps.append(step)
         lenses.append((plate.aspect, plate.fov))
         if plate.number in wanted:
-            np.save(folder / f"{index}.npy", plate.pixels)
+            _store(folder, index, plate)
         travel += step.travel
         stale = index - key >= _LEAST_GAP and (
             step.anchor > key
@@ -114,6 +114,12 @@ def survey_shot(
     cuts = [index for index in breaks if steps[index].lost]
     spells, takes = _runs(breaks, len(steps)), _runs(cuts, len(steps))
     return Survey(steps, lenses, shot.numbers, keyframes, spells, takes, folder)
+
+
+def _store(folder: Path, index: int, plate: Plate) -> None:
+    """By way of memory, as numpy turns a cancel during its own file access into a TypeError."""
+    np.save(stored := io.BytesIO(), plate.pixels)
+    (folder / f"{index}.npy").write_bytes(stored.getbuffer())
 
 
 def _tracked_turn(shot: Shot, before: Plate, after: Plate) -> Array | None:

@@ -149,7 +149,9 @@ class Tracker:
         warp, fits = (
             cv2.findHomography(there, here, cv2.RANSAC, 1.5) if len(here) > 7 else (None, None)
         )
-        if warp is None or fits is None or fits.sum() < max(8, 0.2 * visible.sum()):
+        # Over bare ground a passing car can win a weak vote, so to start moving takes more.
+        quorum = 0.2 if _travel(self._velocity, look) > 1 / TRACK_SIDE else 0.35
+        if warp is None or fits is None or fits.sum() < max(8, quorum * visible.sum()):
             return failure
         if not 0.5 < np.linalg.det(warp[:2, :2] / warp[2, 2]) < 8:
             return failure

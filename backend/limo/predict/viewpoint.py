@@ -34,3 +34,10 @@ class Viewpoint:
         rotation, position = turn @ self.camera.rotation, turn @ self.camera.position
         camera = replace(self.camera, rotation=rotation, position=position)
         return Viewpoint(camera, turn @ self.probe)
+
+    def mirrored(self) -> "Viewpoint":
+        """That of the picture flipped left to right, in a world whose Y is reversed."""
+        other = self.turned(np.diag([1.0, -1, 1]))
+        lens, rotation = other.camera.lens, other.camera.rotation * [-1, 1, 1]
+        lens = replace(lens, shift=(-lens.shift[0], lens.shift[1]))
+        return replace(other, camera=replace(other.camera, lens=lens, rotation=rotation))

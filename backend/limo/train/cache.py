@@ -36,6 +36,7 @@ _SHARD, _BATCH = 512, 16
 _VALIDATION_HEADINGS = 16
 
 Groups = Iterable[list[Example]]  # Each of one shape.
+Aim = Callable[[Photographed, float, np.random.Generator], Example]
 Kinds = dict[str, list[Shard]]  # Under "panoramas", "indoor" and "outdoor".
 
 
@@ -52,10 +53,10 @@ def training_recipes(sources: Sources, options: TrainOptions) -> list[Recipe]:
     # A much-photographed place counts for a little more than others.
     chances = np.array([sizes[panorama.place] ** -0.5 for panorama in panoramas])
 
-    def photograph(count: int, random: np.random.Generator) -> Groups:
+    def photograph(aim: Aim, count: int, random: np.random.Generator) -> Groups:
         for group in batched(random.choice(len(chances), count, p=chances / chances.sum()), _BATCH):
             aspect = float(random.choice(ASPECTS))
-            yield [load(panoramas[index]).random(aspect, random) for index in group]
+            yield [aim(load(panoramas[index]), aspect, random) for index in group]
 
     def remix(scene: Scene, random: np.random.Generator) -> Groups:
         frames = list(_frames(scene))
@@ -68,16 +69,16 @@ def training_recipes(sources: Sources, options: TrainOptions) -> list[Recipe]:
                 yield [frame.random(aspect, random, strangers) for frame in group]
 
     identity = [_identity(panorama) for panorama in panoramas]
-    counts = {
-        start: min(_SHARD, options.views - start) for start in range(0, options.views, _SHARD)
-    }
-    return [
-        Recipe("panoramas", repr((identity, options.seed, shard)), partial(photograph, shard[1]))
-        for shard in (counts.items() if panoramas else ())
-    ] + [
-        _scene_recipe(scene, (options.seed, options.remixes), partial(remix, scene))
-        for scene in sources.scenes
-    ]
+    recipes = []
+    # One view in eight more looks into the light.
+    aims = {(): Photographed.random, ("glare",): Photographed.into_the_light}
+    for (label, aim), total in zip(aims.items(), (options.views, options.views // 8), strict=True):
+        for start in range(0, total if panoramas else 0, _SHARD):
+            count = min(_SHARD, total - start)
+            key = repr((identity, options.seed, (start, count), *label))
+            recipes.append(Recipe("panoramas", key, partial(photograph, aim, count)))
+    settings = (options.seed, options.remixes)
+    return recipes + [_scene_recipe(s, settings, partial(remix, s)) for s in sources.scenes]
 
 
 def validation_recipes(sources: Sources) -> list[Recipe]:

@@ -55,7 +55,8 @@ def vague_bounds(scene: Tensor, camera: Camera, indoor: bool | None) -> Tensor:
         return torch.stack([torch.maximum(least, (length / 20).log()), most])
     red, green, blue = at_points(scene * tone.auto_exposure(scene), camera.lens.aspect)
     skylike = (blue > 0.3) & ((blue > 1.15 * red) & (blue > green) | (blue > 0.8))
-    return torch.stack([least, most.masked_fill(skylike & (drop < -0.03 * length), FARTHEST)])
+    solid = torch.stack([least.clamp_min(math.log(1.5 * SKY)), most])
+    return solid.masked_fill(skylike & (drop < -0.03 * length), FARTHEST)
 
 
 def random_look(random: np.random.Generator, may_soften: bool) -> dict[str, Any]:

@@ -94,7 +94,7 @@ CAMERA = Objective(
 DEPTH = Objective(
     lambda head, batch: loss.depth_errors(_apply(head, batch, batch["rays"]), batch),
     {"depth": 1, "scale": 0.3, "height": 0.5},
-    {"panoramas": 0.2, "indoor": 0.5, "outdoor": 0.3},
+    {"panoramas": 0.1, "indoor": 0.5, "outdoor": 0.4},
     lambda shard: range(len(shard.views["soft"])),
     Shard.view,
 )

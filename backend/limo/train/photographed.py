@@ -44,6 +44,16 @@ class Photographed:
             **random_look(random, not narrow),
         )
 
+    def into_the_light(self, aspect: float, random: np.random.Generator) -> Example:
+        """Few random views hold the sun, yet it decides those that do."""
+        row, column = divmod(int(self.truth.sum(0).argmax()), RAYS.width)
+        lens = Lens(random.uniform(45, 85) * min(aspect, 1), aspect)
+        right, up = random.uniform(-0.5, 0.5, 2) * lens.fov * [1, 1 / aspect]
+        pitch = np.clip(90 - 180 * (row + 0.5) / RAYS.height - up, -20, 70)
+        turn = round(RAYS.width * (0.5 + right / 360) - column)
+        mirrored = random.random() < 0.5
+        return self.view(lens, turn, pitch, mirrored=mirrored, **random_look(random, False))
+
     def view(
         self,
         lens: Lens,

@@ -16,9 +16,9 @@ from limo.geometry.rotation import Array, about, heading_of
 from limo.media.depth import to_nearness
 from limo.predict import tokens
 from limo.predict.sight import RAYS
+from limo.predict.viewpoint import Viewpoint
 from limo.train.examples import FARTHEST, Example, at_points, random_look, vague_bounds
 
-_MIRROR = np.diag([1.0, -1, 1])
 _PROBES = 6  # In each example.
 
 
@@ -82,20 +82,17 @@ class Rendered:
 
         share, lens = 1 - 2 * left / width, self.camera.lens
         fov = math.degrees(2 * math.atan(lens.span * share / 2))
-        shift = (lens.shift[0] / share * (-1 if mirrored else 1), lens.shift[1] / share)
+        cropped = Lens(fov, aspect, (lens.shift[0] / share, lens.shift[1] / share))
         turn = round(heading_of(self.camera.rotation) / 360 * RAYS.width)
-        world, axes = about(2, -turn * 360 / RAYS.width), np.eye(3)
-        lights = [
-            (place, torch.einsum("lchw,lc->chw", maps, gains).clamp_min(0).roll(turn, -1))
-            for place, maps in probes or self.probes
-        ]
+        chosen, world = probes or self.probes, about(2, -turn * 360 / RAYS.width)
+        views = [Viewpoint(replace(self.camera, lens=cropped), p).turned(world) for p, _ in chosen]
+        truths = [torch.einsum("lchw,lc->chw", maps, gains).roll(turn, -1) for _, maps in chosen]
         if mirrored:
-            world, axes = _MIRROR @ world, np.diag([-1.0, 1, 1])
+            views, truths = [view.mirrored() for view in views], [t.flip(-1) for t in truths]
             scene, nearness = scene.flip(-1), nearness.flip(-1)
-            lights = [(place, truth.flip(-1)) for place, truth in lights]
-        rotation, position = world @ self.camera.rotation @ axes, world @ self.camera.position
-        camera = Camera(Lens(fov, aspect, shift), rotation, position)
-        lights = [(world @ place, truth) for place, truth in lights]
+        lights = [(v.probe, truth.clamp_min(0)) for v, truth in zip(views, truths, strict=True)]
+        camera = views[0].camera
+        position = camera.position
         elevated = self.metric and position[2] > 0
         bounds = self._bounds(scene, nearness, camera)
         return Example(
@@ -110,8 +107,7 @@ class Rendered:
         exact = near.clamp_min(math.exp(FARTHEST)).log().expand(2, -1, -1)
         if self.indoor:
             return exact
-        most = vague_bounds(scene, camera, indoor=False)[1].clamp_max(math.log(1 / 10))
-        return torch.where(near > 0, exact, torch.stack([exact[0], most]))
+        return torch.where(near > 0, exact, vague_bounds(scene, camera, indoor=False))
 
     def _mix(self, random: np.random.Generator) -> Tensor:
         """Some lamps go off, but never so many that the plate is left with little but noise."""

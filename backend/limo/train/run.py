@@ -26,7 +26,7 @@ from limo.train.objectives import CAMERA, DEPTH, LIGHTING, Objective, on_device
 from limo.train.samples import stacked
 from limo.train.sources import gather
 
-_RATE, _FINE_RATE = 2e-3, 4e-4
+_RATE, _FINE_RATE = 2e-3, 1e-3
 
 
 def train(
