@@ -37,8 +37,9 @@ def project(tmp_path_factory):
 
 
 def test_a_run_leaves_maps_a_preview_and_its_settings(project):
-    names = {file.name for file in (project / "out").iterdir()} - {".limo-lock"}
-    assert names == {"hdri.1001.exr", "hdri.1002.exr", "preview.png", "cameras.json", "limo.json"}
+    names = {file.name for file in (project / "out").glob("[!.]*")}
+    maps = {"hdri.1001.exr", "hdri.1002.exr"}
+    assert names == {*maps, "confidence", "preview.png", "cameras.json", "limo.json"}
     sidecar = json.loads((project / "out" / "limo.json").read_text())
     assert (sidecar["version"], sidecar["frames"], sidecar["settings"]["fov"]) == (
         1,
@@ -117,9 +118,11 @@ def test_a_stopped_run_spares_the_earlier_result(project, how):
     assert snapshot(project / "out") == before
 
 
-def test_bench_times_every_stage_and_reports_missing_data_as_skipped():
+def test_bench_times_every_stage_and_reports_missing_data_as_skipped(monkeypatch):
+    monkeypatch.delenv("LIMO_BLENDER", raising=False)
     report = json.loads(limo("bench", "--frames=2", "--json", check=True).stdout)
-    assert [reason.split(":")[0] for reason in report["skipped"]] == ["accuracy", "fusion", "paper"]
+    skipped = {reason.split(":")[0] for reason in report["skipped"]}
+    assert {"accuracy", "pans", "rooms", "lights", "data sets", "fusion", "paper"} <= skipped
     stages = report["Stages (ms per frame)"]
     assert {"solve", "write EXR", "inpaint the balls"} <= set(stages)
     assert all(set(row) == {"locked-off", "panning"} for row in stages.values())

@@ -25,14 +25,16 @@ CASES = {
 HEADINGS = 8
 
 
-def measure_accuracy(model: Model, panoramas: list[Panorama], progress: Progress = SILENT) -> Table:
+def measure_accuracy(
+    model: Model, panoramas: list[Panorama], progress: Progress = SILENT
+) -> dict[str, Table]:
     """Mean errors for each case, beside those of a uniform map."""
     rows: dict[str, list[Row]] = {case: [] for case in CASES}
     for panorama in progress.track(panoramas, "Measuring accuracy", len(panoramas)):
         image = panorama.load()
         for case, (pitch, lens, told) in CASES.items():
             rows[case] += errors(model, list(trials(image, HEADINGS, pitch, lens)), told)
-    return means(rows)
+    return {f"RMSE on {len(panoramas)} panoramas": means(rows)}
 
 
 def errors(model: Model, views: list[Trial], told: bool) -> Iterator[Row]:

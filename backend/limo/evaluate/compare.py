@@ -1,11 +1,9 @@
 """`limo evaluate`: a sequence of maps against the true one."""
 
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -86,7 +84,7 @@ def score(pairs: Iterable[Pair]) -> dict[str, Any]:
             if earlier:
                 steps = (earlier[0][finish], ours[finish], earlier[1][finish], true[finish])
                 found["warped_error"].append(flicker.warped_error(*steps))
-                if isinstance(distance := _lpips(), str):
+                if isinstance(distance := flicker.load_lpips(), str):
                     left_out = dict.fromkeys(("t_lpips", "t_lpips_diff"), distance)
                     continue
                 left_out = {}
@@ -100,12 +98,6 @@ def score(pairs: Iterable[Pair]) -> dict[str, Any]:
         **{name: fmean(values) for name, values in of_maps.items()},
         "left_out": left_out,
     }
-
-
-@cache
-def _lpips() -> Callable[[Tensor, Tensor], float] | str:
-    with redirect_stdout(sys.stderr):  # A download reports on stdout, which may hold our JSON.
-        return flicker.load_lpips()
 
 
 def _pair(guess: Path, truth: Path) -> dict[int, tuple[Path, Path]]:

@@ -1,6 +1,9 @@
 """LiMo's errors over time, on consecutive frames of a ball from `shown_balls`."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import cache
 from typing import Any
 
 import cv2
@@ -25,12 +28,14 @@ def warped_error(before: Tensor, after: Tensor, true_before: Tensor, true_after:
     return rmse(sample_clamped(before[None], origins[None])[0], after)
 
 
+@cache
 def load_lpips() -> Distance | str:
     """AlexNet's LPIPS, or the reason why it cannot be had."""
     try:
         import lpips
 
-        network = lpips.LPIPS(net="alex", verbose=False)
+        with redirect_stdout(sys.stderr):  # A download reports on stdout, which may hold our JSON.
+            network = lpips.LPIPS(net="alex", verbose=False)
     except ImportError:
         return "it needs the lpips package: pip install lpips"
     except (OSError, RuntimeError) as error:

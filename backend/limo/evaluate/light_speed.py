@@ -29,9 +29,12 @@ _DISTINCT = 300  # A long run shows each of these frames several times, through 
 
 
 def measure_light_speed(
-    data: Path | None, progress: Progress, frames: int = 1500, size: tuple[int, int] = (640, 480)
+    data: Path | None,
+    progress: Progress,
+    frames: int = PAPER_FRAMES,
+    size: tuple[int, int] = (640, 480),
 ) -> dict[str, Table]:
-    """`frames` is the length of the longest stream. The paper's is `PAPER_FRAMES`."""
+    """`frames` is the length of the longest stream."""
     offices = sorted(data.glob("lights/office-*")) if data else []
     if not offices:
         progress.warn("Skipped the speed of lights: no offices in DIR/lights")
@@ -67,7 +70,7 @@ def _streams(stage: Stage, frames: int, size: tuple[int, int], folder: Path) -> 
     files, table = _write(compose(large, plan, SEED).frames, folder), {}
     # The floor decodes on as many threads as the command does.
     floor = milliseconds(lambda: deque(mapped(read_picture, files), 0)) / len(files)
-    for count in (max(frames // 4, 2), max(frames // 2, 2), frames):
+    for count in (max(frames // 10, 2), frames):
         (stream := folder.with_name(f"stream-{count}")).mkdir(exist_ok=True)
         for index in range(count):
             os.link(files[index * len(files) // count], stream / f"frame.{index + 1:05d}.png")

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from pathlib import Path
 
@@ -35,19 +35,23 @@ SETS = {
 }
 
 
-def measure_rooms(model: Model, data: Path, progress: Progress) -> dict[str, Table]:
+def measure_rooms(
+    load: Callable[[], Model], data: Path | None, progress: Progress
+) -> dict[str, Table]:
     tables = {}
+    if missing := [name for name in (*SETS, "clips") if not (data and is_dataset(data / name))]:
+        progress.warn(f"Skipped rooms: no {' or '.join(missing)} in {data or '--data DIR'}")
     for name, (title, cases) in SETS.items():
-        if not is_dataset(data / name):
+        if not data or name in missing:
             continue
         dataset, rows = open_dataset(data / name), defaultdict(list)
         for view in progress.track(dataset.views, f"Measuring {name}", len(dataset.views)):
-            for case, row in still_errors(model, Filmed(view), cases):
+            for case, row in still_errors(load(), Filmed(view), cases):
                 rows[case].append(row)
         counts = f"{len(rows[DEPTH])} probes in {len(dataset.scenes)} scenes"
         tables[f"RMSE, {title}: {counts}"] = means(rows)
-    if is_dataset(data / "clips"):
-        tables |= _clips(model, open_dataset(data / "clips").views, progress)
+    if data and "clips" not in missing:
+        tables |= _clips(load(), open_dataset(data / "clips").views, progress)
     return tables
 
 
@@ -83,8 +87,8 @@ def _ground_plane(grounding: Grounding, plate: Tensor) -> Tensor:
 def _unaware(model: Model) -> Model:
     """The plate still reaches the probe through depth, but the network is not told where it is."""
     unaware = copy(model)
-    unaware.lighting = lambda plate, read, viewpoint, nearness: model.lighting(  # type: ignore[method-assign]
-        plate, read, Viewpoint(viewpoint.camera, viewpoint.camera.position), None
+    unaware.lighting = lambda plate, reads, viewpoint, nearness: model.lighting(  # type: ignore[method-assign]
+        plate, reads, Viewpoint(viewpoint.camera, viewpoint.camera.position), None
     )
     return unaware
 
