@@ -16,8 +16,22 @@ from . import BackendError, LimoError, environment, preferences
 from .delivering import draw_preview_job, export_lighting_job, make_review_job
 from .estimating import EstimateOptions, estimate_job, quick_look_job
 from .footage import ShotOptions, Staged, run_on_footage, write_shot_file_job
+from .generate.api import Generated, add_cameras, generate_scene
 from .jobs import Job, Status, blocking, finish
 from .key_lighting import adjust_lighting, extract_key_lights_job, merge_key_lights
+from .mixer.api import (
+    Mix,
+    decompose_lights,
+    decompose_lights_job,
+    key_levels,
+    load_lights,
+    match_target,
+    match_target_job,
+    render_light_passes,
+    render_light_passes_job,
+    show_residual_job,
+    write_mix_to_lamps,
+)
 from .opening import FootageOptions
 from .picking import place_probe_job, set_sun_job
 from .rendered import RenderedLighting, render_and_estimate_job
@@ -25,18 +39,27 @@ from .scene.lighting import Lighting, light_scene
 from .scene.marks import add_mark
 from .scene.paths import resolve
 from .shot.setting_up import Shot, render_shot, set_up_shot_job
+from .truth.api import Rendered, bake_probe, bake_probe_job, generate_dataset, generate_dataset_job
 
 __all__ = [
     "BackendError",
     "EstimateOptions",
     "FootageOptions",
+    "Generated",
     "Lighting",
     "LimoError",
+    "Mix",
+    "Rendered",
     "RenderedLighting",
     "Shot",
     "ShotOptions",
     "add_ball_mark",
+    "add_cameras",
     "adjust_lighting",
+    "bake_probe",
+    "bake_probe_job",
+    "decompose_lights",
+    "decompose_lights_job",
     "draw_preview",
     "draw_preview_job",
     "estimate",
@@ -45,9 +68,16 @@ __all__ = [
     "export_lighting_job",
     "extract_key_lights",
     "extract_key_lights_job",
+    "generate_dataset",
+    "generate_dataset_job",
+    "generate_scene",
     "import_hdris",
+    "key_levels",
+    "load_lights",
     "make_review",
     "make_review_job",
+    "match_target",
+    "match_target_job",
     "measure_balls",
     "measure_balls_job",
     "merge_key_lights",
@@ -57,6 +87,8 @@ __all__ = [
     "quick_look_job",
     "render_and_estimate",
     "render_and_estimate_job",
+    "render_light_passes",
+    "render_light_passes_job",
     "render_shot",
     "resolve",
     "set_sun",
@@ -65,6 +97,8 @@ __all__ = [
     "set_up_backend_job",
     "set_up_shot",
     "set_up_shot_job",
+    "show_residual_job",
+    "write_mix_to_lamps",
     "write_shot_file",
     "write_shot_file_job",
 ]
@@ -106,13 +140,18 @@ def import_hdris(
     return light_scene(scene or bpy.context.scene, source, name, frame_offset)
 
 
-def set_up_backend(report: Callable[[Status], None] | None = None) -> Path:
+def set_up_backend(
+    report: Callable[[Status], None] | None = None, extra: str | None = None
+) -> Path:
     """Make the backend ready to work offline. Returns its interpreter."""
-    return finish(set_up_backend_job(), report)
+    return finish(set_up_backend_job(extra), report)
 
 
-def set_up_backend_job() -> Job[Path]:
-    """An interpreter of the user's own is left as it is, and only fetches the model."""
+def set_up_backend_job(extra: str | None = None) -> Job[Path]:
+    """`extra` adds the libraries for "diffusion", which serve depth models too, or a "cluster".
+
+    An interpreter of the user's own is left as it is, and only fetches the model.
+    """
     if not bpy.app.online_access:
         raise LimoError("Allow online access in Preferences > System, or start with --online-mode")
     if python := preferences.own_interpreter():
@@ -120,7 +159,7 @@ def set_up_backend_job() -> Job[Path]:
         return python
     try:
         folder = preferences.environment_folder()
-        return (yield from environment.set_up_backend(folder, Path(sys.executable)))
+        return (yield from environment.set_up_backend(folder, Path(sys.executable), extra))
     finally:
         preferences.environment_is_ready.cache_clear()
 

@@ -43,12 +43,14 @@ def set_up_backend(folder: Path, base: Path, extra: str | None = None) -> Job[Pa
     packages = requirements(extra)
     if not is_ready(folder, packages):
         stop_waiting()
+    if not is_ready(folder, requirements()):
         yield from create(folder, base)
         for choice in torch_choices(sys.platform, shutil.which("nvidia-smi") is not None):
             outcome = yield from _pip(folder, "Installing torch", choice)
             if outcome.status == 0:
                 break
         _check(outcome, "install torch")
+    if not is_ready(folder, packages):
         yield from install(folder, "Installing libraries", packages)
         mark_ready(folder, packages)
     yield from Backend(interpreter(folder)).run("Getting the model", "download")

@@ -14,7 +14,8 @@ from .scene.key_lights import add_key_lights, key_lamps, remove_key_lights
 from .scene.lighting import name_of
 from .scene.maps import WHOLE_MAPS, maps_of, texture_of
 from .scene.paths import new_folder
-from .scene.world import forget_renders, with_probes
+from .scene.restoring import forget_renders
+from .scene.world import with_probes
 from .shot.layers import update_probe_layers
 
 

@@ -79,5 +79,8 @@ class LimoPreferences(bpy.types.AddonPreferences):
             layout.label(text="Set-up downloads torch and a model, once", icon="INFO")
         if not draw_running_job(layout):
             draw_set_up(layout)
+            if not python:
+                text = "Add Libraries for Diffusion and Depth Models"
+                layout.operator("limo.set_up_backend", text=text, icon="ADD").extra = "diffusion"
         for name in ("python", "builtin", "limo_image", "limo_video"):
             layout.prop(self, name)

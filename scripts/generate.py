@@ -8,7 +8,6 @@ docs/data-sets.md lists. Exit status: 0 done, 2 bad input, 1 our fault.
 """
 
 import argparse
-import importlib
 import runpy
 import sys
 import traceback
@@ -28,9 +27,8 @@ def main() -> int:
     given = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     options, others = parser.parse_known_args(given)
     api = runpy.run_path(str(Path(__file__).with_name("estimate.py")))["load_api"]()
-    truth = importlib.import_module(".truth.api", api.__package__)
     try:
-        result = truth.generate_dataset(
+        result = api.generate_dataset(
             options.output,
             blends=[bpy.data.filepath] if bpy.data.filepath else [],
             arguments=others,

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from .. import LimoError
+from ..scene.images import LINEAR, load_image
 from ..scene.paths import resolve
-from ..scene.world import _load as load_map
 from .finishes import add_node
 from .sky import finish_world, new_world
 
@@ -41,7 +41,7 @@ def list_panoramas(source: Panoramas) -> list[Path]:
 
 
 def panorama_world(file: Path, turn: float, irradiance: float) -> bpy.types.World:
-    image = load_map(file)
+    image = load_image(file, LINEAR)
     width, height = image.size
     if width != 2 * height:
         raise LimoError(

@@ -13,8 +13,10 @@ class LIMO_OT_set_up_backend(JobOperator, bpy.types.Operator):
     bl_idname = "limo.set_up_backend"
     bl_label = "Set Up Backend"
 
+    extra: bpy.props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})
+
     def start(self, context: bpy.types.Context) -> Job[Path]:
-        return api.set_up_backend_job()
+        return api.set_up_backend_job(self.extra or None)
 
     def conclude(self, result: Path) -> None:
         self.report({"INFO"}, "LiMo's backend is ready")

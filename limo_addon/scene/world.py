@@ -9,6 +9,7 @@ from .. import compat
 from ..compat.animation import find_curve
 from .animating import bake
 from .images import LINEAR, hold_across_gaps, load_image, play
+from .restoring import forget_renders
 
 VERSION = 2
 PREVIOUS = "limo_previous_world"
@@ -18,7 +19,7 @@ PROBE_WORLDS = "limo_probe_worlds"  # The worlds of objects that have a probe of
 
 def make_world(name: str, files: dict[int, Path], frame_offset: int) -> bpy.types.World:
     """The file numbered N lights scene frame N + `frame_offset`. Other frames hold a map."""
-    image = _load(next(iter(files.values())))
+    image = load_image(next(iter(files.values())), LINEAR)
     image.name = name
     world = bpy.data.worlds.new(name)
     world["limo_version"] = VERSION
@@ -84,13 +85,3 @@ def use_world(scene: bpy.types.Scene, world: bpy.types.World) -> None:
             scene.collection.children.unlink(lamps)
     scene.world = world
     forget_renders(scene)
-
-
-def forget_renders(scene: bpy.types.Scene) -> None:
-    if scene.render.use_persistent_data:  # Frees maps that Cycles holds under the same names.
-        scene.render.use_persistent_data = False
-        scene.render.use_persistent_data = True
-
-
-def _load(file: Path) -> bpy.types.Image:
-    return load_image(file, LINEAR)

@@ -5,7 +5,7 @@ Both are rendered by another Blender, from a copy of the open file, so the open 
 
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 
 from .. import BackendError, LimoError, preferences
-from ..jobs import Job, Status, finish
+from ..jobs import Job, blocking
 from ..scene.paths import new_folder, resolve
 
 __all__ = ["Rendered", "bake_probe", "bake_probe_job", "generate_dataset", "generate_dataset_job"]
@@ -31,17 +31,6 @@ class Rendered:
         return self.summary
 
 
-def bake_probe(
-    probe: bpy.types.Object,
-    directory: str | Path | None = None,
-    *,
-    report: Callable[[Status], None] | None = None,
-    **options: Any,
-) -> Rendered:
-    """Render the true HDRI at an object, as `hdri.NNNN.exr`. See `bake_probe_job`."""
-    return finish(bake_probe_job(probe, directory, **options), report)
-
-
 def bake_probe_job(
     probe: bpy.types.Object,
     directory: str | Path | None = None,
@@ -50,8 +39,9 @@ def bake_probe_job(
     frames: tuple[int, int] | None = None,
     **options: Any,
 ) -> Job[Rendered]:
-    """`frames` are the first and the last; else the scene's.
+    """Render the true HDRI at an object, as `hdri.NNNN.exr`.
 
+    `frames` are the first and the last; else the scene's.
     `options` are those of `limo bake`, such as `width=1024` and `samples=64`.
     """
     if not (directory or bpy.data.filepath):
@@ -63,13 +53,6 @@ def bake_probe_job(
     return _run("bake", folder, _as_arguments(chosen | options), open_file=True)
 
 
-def generate_dataset(
-    directory: str | Path, *, report: Callable[[Status], None] | None = None, **options: Any
-) -> Rendered:
-    """Render a data set, or what an interrupted one lacks. See `generate_dataset_job`."""
-    return finish(generate_dataset_job(directory, **options), report)
-
-
 def generate_dataset_job(
     directory: str | Path,
     *,
@@ -78,7 +61,9 @@ def generate_dataset_job(
     arguments: Sequence[str] = (),
     **options: Any,
 ) -> Job[Rendered]:
-    """`open_file` takes the current scene, as it is now, like one of `blends`.
+    """Render a data set, or what an interrupted one lacks.
+
+    `open_file` takes the current scene, as it is now, like one of `blends`.
 
     `options` are those of `limo generate`, such as `seeds="1-20"` and `motion=["still", "all"]`;
     `arguments` gives them as on a command line.
@@ -135,3 +120,7 @@ def _save_copy(path: Path) -> None:
     except RuntimeError as error:
         if not path.exists():  # Blender also complains of textures that it could not pack.
             raise LimoError(f"A copy of the file cannot be saved: {error}") from error
+
+
+bake_probe = blocking(bake_probe_job)
+generate_dataset = blocking(generate_dataset_job)

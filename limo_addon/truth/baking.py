@@ -8,8 +8,7 @@ import bpy
 import numpy as np
 
 from .. import LimoError
-from ..scene.cameras import evaluated
-from ..scene.light_groups import depsgraph_of
+from ..scene.cameras import evaluated, middle_of
 from ..scene.rendering import Passes
 from .checks import check_lit, doubts
 from .maps import find_suns, render_maps, take_over
@@ -38,9 +37,7 @@ def bake_frames(task: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
         assert followed
         for frame in range(first, last + 1):
             scene.frame_set(frame)
-            position = np.array(
-                [followed.evaluated_get(depsgraph_of(scene)).matrix_world.translation]
-            )
+            position = np.array([middle_of(scene, followed)])
             suns, stem = find_suns(scene, folder), folder / f"frame-{frame}"
             (place,) = render_maps(scene, position, task["width"], passes, suns, stem)
             yield {"frame": frame, **place}

@@ -25,7 +25,7 @@ def check_lit(scene: bpy.types.Scene) -> None:
         for node in used_nodes(shader_tree(owner))
         if getattr(node, "image", None)
     }
-    if missing := sorted(_path(image) for image in images if _is_missing(image)):
+    if missing := sorted(_path(image) for image in images if is_missing(image)):
         others = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise LimoError(
             f"The scene has missing textures: {missing[0]}{others}. "
@@ -58,7 +58,7 @@ def _path(image: bpy.types.Image) -> Path:
     return resolve(bpy.path.abspath(image.filepath, library=image.library))
 
 
-def _is_missing(image: bpy.types.Image) -> bool:
+def is_missing(image: bpy.types.Image) -> bool:
     if image.packed_file or image.source in ("GENERATED", "VIEWER"):
         return False
     path = _path(image)

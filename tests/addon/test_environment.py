@@ -24,7 +24,9 @@ def test_set_up_counts_only_once_it_has_finished(tmp_path, monkeypatch):
     monkeypatch.setattr(
         environment, "torch_choices", lambda *_: [["--no-index", "absent"], [wheel]]
     )
-    monkeypatch.setattr(environment, "requirements", lambda _: [wheel])
+    monkeypatch.setattr(
+        environment, "requirements", lambda extra=None: [wheel, *["tiny"] * bool(extra)]
+    )
 
     def run_until(stage):
         job = environment.set_up_backend(folder, Path(sys.executable))
@@ -37,6 +39,12 @@ def test_set_up_counts_only_once_it_has_finished(tmp_path, monkeypatch):
     assert environment.is_ready(folder, [wheel]) and not environment.is_ready(folder, ["newer"])
     command = [environment.interpreter(folder), "-m", "tiny"]
     assert finish(module("processes").run_process("", command)).last_line == "tiny works"
+
+    (folder / "kept").touch()  # An extra goes into the environment as it is.
+    job = environment.set_up_backend(folder, Path(sys.executable), "diffusion")
+    next(status for status in job if status.stage.startswith("Getting the model"))
+    job.close()
+    assert environment.is_ready(folder, ["tiny"]) and (folder / "kept").exists()
 
 
 def test_a_folder_that_is_not_ours_is_never_cleared(tmp_path):
