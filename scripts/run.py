@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -86,16 +87,38 @@ def set_up_blender(version: str) -> Path:
 
 def test(versions: "list[str]", pytest_arguments: "list[str]") -> None:
     python, blenders = set_up_backend(), [set_up_blender(version) for version in versions]
-    call(python, "-m", "pytest", "tests/backend", *pytest_arguments, LIMO_BLENDER=blenders[0])
-    for blender in blenders:
-        # pytest-blender runs these again, inside Blender.
-        arguments = ["--blender-executable", str(blender), "tests/addon", *pytest_arguments]
-        call(
-            blender.with_name("pytest"),
-            *arguments,
-            LIMO_PYTHON=python,
-            BLENDER_USER_RESOURCES=VENV / "profile",
-        )
+    backend: list[str | Path] = [python, "-m", "pytest", "tests/backend", *pytest_arguments]
+    variables = {**os.environ, "LIMO_BLENDER": str(blenders[0]), "OMP_NUM_THREADS": "1"}
+    # The backend's tests run meanwhile, and report last.
+    with tempfile.TemporaryFile() as log:
+        with subprocess.Popen(backend, stdout=log, stderr=log, env=variables, cwd=ROOT) as beside:
+            statuses = [test_addon(python, blender, pytest_arguments) for blender in blenders]
+        log.seek(0)
+        shutil.copyfileobj(log, sys.stdout.buffer)
+    if any(statuses) or beside.returncode:
+        sys.exit(1)
+
+
+def test_addon(python: Path, blender: Path, pytest_arguments: "list[str]") -> int:
+    """pytest-blender runs the tests again, inside Blender."""
+    command: list[str | Path] = [
+        blender.with_name("pytest"),
+        "--blender-executable",
+        blender,
+        "tests/addon",
+    ]
+    variables = {"LIMO_PYTHON": str(python), "BLENDER_USER_RESOURCES": str(VENV / "profile")}
+    return subprocess.call([*command, *pytest_arguments], env=os.environ | variables, cwd=ROOT)
+
+
+def render_fixtures(python: Path, blender: Path, folder: Path) -> None:
+    """The rooms resume, and the offices are kept. Insertions show today's estimator, so are not."""
+    call(python, "scripts/room_fixtures.py", blender, folder)
+    script: list[str | Path] = [blender, "--background", "--python"]
+    if not (folder / "lights.done").exists():
+        call(*script, "scripts/light_fixtures.py", "--", folder)
+        (folder / "lights.done").touch()
+    call(*script, "scripts/make_insertions.py", "--", folder, LIMO_PYTHON=python)
 
 
 def main() -> None:
@@ -124,7 +147,8 @@ def main() -> None:
         fixtures = ROOT / "out" / "fixtures"
         call(blender, "--background", "--python", "scripts/make_fixtures.py", "--", fixtures)
         if options.task == "bench":
-            call(python, "-m", "limo", "bench", "--data", fixtures, *rest)
+            render_fixtures(python, blender, fixtures)
+            call(python, "-m", "limo", "bench", "--data", fixtures, *rest, LIMO_BLENDER=blender)
         else:
             call(python, "scripts/demo.py", blender, fixtures, ROOT / "out" / "demo", *rest)
 
