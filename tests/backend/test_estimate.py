@@ -26,10 +26,13 @@ from limo.geometry.equirect import flux
 from limo.geometry.projection import pixel_centres
 from limo.geometry.rotation import angle_between, orientation
 from limo.geometry.views import photograph
+from limo.media.colour import SRGB
+from limo.media.plate import Picture, develop
 from limo.media.stills import read_linear, write_image
 from limo.options import EstimateOptions, FuseOptions, ScreenProbe, Time
 from limo.predict import survey
 from limo.predict.model import Model
+from limo.predict.tracking import Tracker
 from limo.train.panoramas import find_panoramas
 
 SCENE = scenery()
@@ -220,3 +223,13 @@ def test_a_sun_in_view_keeps_its_place_and_is_small(test_set):
     for view, hdri in stills(model, facing_the_sun(sunrise, sun_of(sunrise))[::4]):
         assert key_light_error(hdri, view.truth) < 2
         assert sun_of(hdri) is not None
+
+
+def test_a_pan_over_a_harsh_texture_does_not_read_as_a_fade():
+    harsh = 0.15 * (SCENE / 0.15) ** 3
+    frames = (plate(harsh, 4 * n).transpose(1, 2, 0).copy() for n in range(30))
+    first, *rest = (develop(Picture(pixels, SRGB, 1.5), 1, 384) for pixels in frames)
+    tracker = Tracker(first)
+    steps = [tracker.follow(frame) for frame in rest]
+    assert not any(step.lost for step in steps)
+    assert np.abs(steps[-1].log_gain).max() < 0.015

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -23,15 +22,14 @@ from limo.train.panoramas import Panorama
 _STARTS = (0, 180)
 _PAN = range(0, 181, 4)
 _FOV_ERRORS = (-0.5, -0.25, 0, 0.25, 0.5)
-_SUN_SHARE = 0.25  # Of all the light, within 3 degrees: what makes a panorama sunny.
+_SUN_SHARE = 0.2  # Of all the light, within 3 degrees: what makes a panorama sunny.
 _SUN_PLACES = [(u, v) for u in (-22, -7, 8, 23) for v in (-4, 12)]  # Degrees from the centre.
 
 
 def measure_pans(model: Model, panoramas: list[Panorama], progress: Progress) -> dict[str, Table]:
     pans: dict[str, list[Row]] = {"tracked": [], "untracked": []}
-    suns: dict[str, list[Row]] = {"level views": [], "the sun in view": []}
+    suns: dict[str, list[Row]] = {}
     lenses: dict[str, list[Row]] = {f"{error:+.0%}": [] for error in _FOV_ERRORS}
-    sunny = 0
     for panorama in progress.track(panoramas, "Panning", len(panoramas)):
         image = panorama.load()
         sun = sun_of(image)
@@ -46,16 +44,14 @@ def measure_pans(model: Model, panoramas: list[Panorama], progress: Progress) ->
             told = [replace(view, camera=replace(view.camera, lens=lens)) for view in views]
             rows += [ball_rmse(m, v.truth, v.camera.rotation) for v, m in stills(model, told)]
         if sun is not None:
-            sunny += 1
-            cases = (list(trials(image, 16)), facing_the_sun(image, sun))
-            for views, rows in zip(cases, suns.values(), strict=True):
-                rows += [{"mean": key_light_error(m, v.truth)} for v, m in stills(model, views)]
-    degrees = means(suns)
-    for case, row in degrees.items():
-        row["median"] = float(np.median([found["mean"] for found in suns[case]]))
+            cases = {"level": list(trials(image, 16)), "in view": facing_the_sun(image, sun)}
+            for case, views in cases.items():
+                rows = [{case: key_light_error(m, v.truth)} for v, m in stills(model, views)]
+                suns.setdefault(panorama.place, []).extend(rows)
+    suns["mean"] = [row for rows in suns.values() for row in rows]
     return {
         f"A half-turn pan, {len(_PAN)} frames": means(pans),
-        f"Sun direction error (degrees), {sunny} sunny panoramas": degrees,
+        "Sun direction error (degrees)": means(suns),
         "RMSE with the field of view off by": means(lenses),
     }
 

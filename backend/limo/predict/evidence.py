@@ -16,6 +16,7 @@ from limo.predict.conditions import from_probe
 from limo.predict.viewpoint import Viewpoint
 
 FEATHER = 0.02  # Of the picture's width: the margin over which the seen blends into the guessed.
+_FINER = 1.6  # Shrinking and sampling each blur. Together they should equal one pixel of the map.
 _PARALLAX = math.cos(math.radians(1)), math.cos(math.radians(4))
 
 
@@ -81,7 +82,7 @@ def observe(
     Also gives [1, H, W] `inset`, which is negative where unseen, and the parallax if there is any.
     """
     lens, rotations = viewpoint.camera.lens, viewpoint.camera.rotation[None]
-    small = _shrunk(image, lens.span * grid.width / math.tau)
+    small = _shrunk(image, _FINER * lens.span * grid.width / math.tau)
     pinhole = Pinhole(small.shape[3], small.shape[2], lens)
     distant = reproject(small, pinhole, grid, rotations)[0]
     margin = inset(positions(pinhole, grid, rotations, image.device), lens.aspect)[0]

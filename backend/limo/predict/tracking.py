@@ -192,7 +192,7 @@ def _compare(before: _Look, after: _Look, warp: NDArray[Any]) -> tuple[NDArray[A
     to_cells = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
     on_cells = to_cells @ warp @ np.linalg.inv(to_cells)
     moved = cv2.warpPerspective(before.cells, on_cells, (width, height), borderValue=(0, 0, 0, 1e3))
-    old, new = (cells.reshape(-1, 4).T for cells in (moved, after.cells))
+    old, new = (cells.reshape(-1, 4).T for cells in (moved, _as_blurred(after.cells, on_cells)))
     shared = old[3] < 1.01
     if not shared.any():
         return np.zeros(3), 1.0
@@ -212,3 +212,15 @@ def _compare(before: _Look, after: _Look, warp: NDArray[Any]) -> tuple[NDArray[A
     # A clipped cell may be any amount brighter than it looks.
     differs = ((gap > 0.2) & (old[3] < 0.02)) | ((gap < -0.2) & (new[3] < 0.02))
     return log_gain.astype(np.float64), float(differs[shared].mean())
+
+
+def _as_blurred(cells: NDArray[Any], warp: NDArray[Any]) -> NDArray[Any]:
+    """Blurred as much as `warp` blurs the other picture, on average.
+
+    A blur raises a picture's median, which would read as a fade on every frame of a pan.
+    """
+    height, width = cells.shape[:2]
+    points = np.mgrid[0:width:7, 0:height:7].reshape(2, 1, -1).T.astype(np.float32)
+    offsets = cv2.perspectiveTransform(points, np.linalg.inv(warp))[:, 0] % 1
+    across, down = ([v / 2, 1 - v, v / 2] for v in (offsets * (1 - offsets)).mean(0))
+    return cv2.sepFilter2D(cells, -1, np.array(across), np.array(down))
