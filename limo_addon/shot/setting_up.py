@@ -53,8 +53,8 @@ def set_up_shot_job(
 ) -> Job[Shot]:
     """Make the scene render CG and its shadows over the plate, in the world's light.
 
-    Without `footage`, the plate is what the world was estimated from. `catcher` is "ground",
-    "depth" or "none". `reading` takes the options of `FootageOptions`.
+    Without `footage`, the plate is what the world was estimated from, read in the same way.
+    `catcher` is "ground", "depth" or "none". `reading` takes the options of `FootageOptions`.
     """
     options = FootageOptions(**reading)
     scene = options.scene or bpy.context.scene
@@ -63,7 +63,10 @@ def set_up_shot_job(
     texture_of(scene.world)
     maps, find_scene = maps_of(scene.world), keep_track(scene, "scenes")
     place = Vector(middle_of(scene, probe)) if probe else None
-    source, frame = footage_of(maps, footage), scene.frame_current
+    source, frame = resolve(footage or ""), scene.frame_current
+    if not footage:
+        source, as_estimated = _footage_of(maps)
+        options = FootageOptions(**as_estimated | reading)
     solved = scene.world.get(SOLVED) or not scene.camera
     if not solved and scene.camera.type != "CAMERA":
         raise LimoError(f"{scene.camera.name}: the scene's camera must be a camera")
@@ -108,14 +111,14 @@ def set_up_shot_job(
     return Shot(scene.camera, plate.image, whole, notes + _other_lamps(scene))
 
 
-def footage_of(maps: Maps, footage: str | Path | None) -> Path:
-    if footage:
-        return resolve(footage)
+def _footage_of(maps: Maps) -> tuple[Path, dict[str, Any]]:
+    """What the maps were estimated from, and how it was read."""
     sidecar = (maps.result or maps.first.parent) / "limo.json"
     about = json.loads(sidecar.read_bytes()) if sidecar.exists() else {}
     if about.get("command") not in ("estimate", "balls"):
         raise LimoError("Choose the footage first")
-    return Path(about["source"])
+    reading = {name: about["settings"][name] for name in ("time", "sequence", "colorspace")}
+    return Path(about["source"]), reading | {"frame_offset": maps.offset}
 
 
 def read_surface(maps: Maps, number: int, aspect: float) -> Job[dict[str, Any]]:

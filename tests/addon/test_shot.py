@@ -169,3 +169,11 @@ def test_the_plate_comes_through_under_an_aces_configuration(shot, blender_execu
     assert done.returncode == 0, done.stderr
     picture = read_image(plate.parent / "limo" / "plate_composite" / plate.name)
     assert np.abs(picture - read_image(plate)).max() < 1.01 / 255
+
+
+def test_one_photo_among_others_stays_the_plate(tmp_path, scene):
+    write_plates(tmp_path, [1, 0.5])
+    module("api").estimate(tmp_path / "plate.1002.png", tmp_path / "out", sequence=False)
+    module("api").set_up_shot()
+    image = scene.camera.data.background_images[0].image
+    assert (image.source, image.filepath[-14:]) == ("FILE", "plate.1002.png")
