@@ -16,6 +16,7 @@ from .scene.hdri_files import as_pattern
 from .scene.lighting import Lighting
 from .scene.maps import ON_SET
 from .scene.paths import resolve
+from .worker import warnings_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,4 +113,4 @@ def _align(hdri: Path, chosen: list[str], maps: Path) -> Job[tuple[Path, list[st
     folder = maps / ON_SET
     arguments = [f"--output={folder}", "--progress=json", *chosen]
     events = yield from preferences.find_backend().run("Lining up", "align", hdri, maps, *arguments)
-    return folder, [event["warning"] for event in events if "warning" in event]
+    return folder, warnings_in(events)

@@ -17,6 +17,7 @@ from .scene.lighting import WARNINGS, Lighting, light_scene
 from .scene.marks import circle_of
 from .scene.paths import new_folder, resolve
 from .scene.proxies import render_proxy_depth
+from .worker import warnings_in
 
 SOLVED = "limo_camera_solved"  # On a world whose maps came with a camera of their own.
 
@@ -88,7 +89,7 @@ def run_on_footage(
             yield from render_proxy_depth(find_scene, find_proxy, numbers, offset, aspect, passes)
             arguments.append(f"--proxy={passes}")
         events = yield from backend.run("Starting", command, source, *arguments)
-    warnings = [event["warning"] for event in events if "warning" in event]
+    warnings = warnings_in(events)
     if 2 * len(numbers) < numbers[-1] - numbers[0]:
         warnings.append(
             f"{source.name} was taken as one of {len(numbers)} frames, from {numbers[0]} to "

@@ -94,3 +94,7 @@ def _keep(backend: Backend, child: Child) -> None:
 def _dismiss(backend: Backend) -> None:
     if child := _take(backend):
         child.stop(0)
+
+
+def warnings_in(events: list[dict[str, Any]]) -> list[str]:
+    return [event["warning"] for event in events if "warning" in event]

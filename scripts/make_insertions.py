@@ -15,8 +15,8 @@ from mathutils import Vector
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from limo_addon import api
+from limo_addon.compat import empty_node_tree
 from limo_addon.compat.render import plain_exr
-from limo_addon.compat.shading import empty_shader_tree
 from limo_addon.generate.api import generate_scene
 from limo_addon.scene.rendering import set_format
 from limo_addon.scene.restoring import Changes
@@ -50,7 +50,7 @@ def add_ball(centre: Vector, radius: float) -> bpy.types.Object:
     ball = bpy.context.object
     ball.data.shade_smooth()
     ball.data.materials.append(bpy.data.materials.new("Grey plastic"))
-    tree = empty_shader_tree(ball.active_material)
+    tree = empty_node_tree(ball.active_material)
     shader, output = (
         tree.nodes.new(f"ShaderNode{k}") for k in ("BsdfPrincipled", "OutputMaterial")
     )

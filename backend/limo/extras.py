@@ -3,12 +3,13 @@
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from limo import pictures, tone
 from limo.balls.folder import SphereWriter
 from limo.dataset.layers import write_channels
+from limo.dataset.records import pass_file
+from limo.delivery.estimates import confidence_file
 from limo.geometry.equirect import resize
 from limo.media.stills import write_image
 from limo.predict.conditions import condition_maps
@@ -33,7 +34,7 @@ def with_confidence(
             images = torch.stack([clipped, (known - clipped).relu(), torch.zeros_like(known)], 1)
             for number, image in zip(spheres.numbers, (images * 255).round().byte(), strict=True):
                 if number in wanted:
-                    write_image(_file(folder, "confidence", number, "png"), image.numpy())
+                    write_image(confidence_file(folder, number), image.numpy())
         yield spheres
 
 
@@ -73,23 +74,22 @@ def with_conditions(
             }
             names = [f"{name}.{letter}" for name in maps for letter in letters[name]]
             planes = torch.cat(list(maps.values())).numpy()
-            write_channels(_file(folder, "conditions", number), planes, names, half=False)
+            write_channels(pass_file(folder, "conditions", number), planes, names, half=False)
         yield spheres
 
 
 def write_depth(grounding: Grounding, number: int, folder: Path) -> None:
     depth = 1 / grounding.nearness(grounding.indices[number]).clamp_min(1 / _SKY)
-    write_channels(_file(folder, "depth", number), depth.numpy(), ["Z"], half=False)
+    write_channels(pass_file(folder, "depth", number), depth.numpy(), ["Z"], half=False)
 
 
 def as_shot_file(grounding: Grounding) -> ShotFile:
     def entry(number: int, index: int) -> ShotFrame:
-        camera, matrix = grounding.cameras[index], np.eye(4)
-        matrix[:3, :3], matrix[:3, 3] = camera.rotation, camera.position
+        camera = grounding.cameras[index]
         places = {p: tuple(grounding.viewpoint(index, p).probe) for p in grounding.shot.probes}
         return ShotFrame(
             frame=number,
-            camera_to_world=matrix.tolist(),
+            camera_to_world=camera.matrix.tolist(),
             fov=camera.lens.fov,
             shift=camera.lens.shift,
             probe=places.pop(MAIN),
@@ -97,7 +97,3 @@ def as_shot_file(grounding: Grounding) -> ShotFile:
         )
 
     return ShotFile(version=1, frames=[entry(*item) for item in grounding.indices.items()])
-
-
-def _file(folder: Path, name: str, number: int, suffix: str = "exr") -> Path:
-    return folder / name / f"{name}.{number:04d}.{suffix}"

@@ -8,8 +8,8 @@ def path_options(*others: str) -> set[str]:
     return {*others, "PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else {*others}
 
 
-def empty_node_tree(world: bpy.types.World) -> bpy.types.NodeTree:
+def empty_node_tree(owner: bpy.types.World | bpy.types.Material) -> bpy.types.NodeTree:
     if bpy.app.version < (5, 0):
-        world.use_nodes = True
-    world.node_tree.nodes.clear()
-    return world.node_tree
+        owner.use_nodes = True
+    owner.node_tree.nodes.clear()
+    return owner.node_tree

@@ -3,13 +3,6 @@
 import bpy
 
 
-def empty_shader_tree(material: bpy.types.Material) -> bpy.types.NodeTree:
-    if bpy.app.version < (5, 0):
-        material.use_nodes = True
-    material.node_tree.nodes.clear()
-    return material.node_tree
-
-
 def physical_sky_radiance(sine: float) -> float:
     """The default Sky Texture's mean, without its disc, by the sine of the sun's elevation.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..compat.shading import empty_shader_tree
+from ..compat import empty_node_tree
 from .pieces import Paint
 
 
@@ -54,7 +54,7 @@ def make_material(paint: Paint, rng: Random) -> bpy.types.Material:
     finish = FINISHES[paint.finish]
     material = bpy.data.materials.new("Glow" if paint.glow else paint.finish.capitalize())
     material.diffuse_color = (*paint.colour, 1)
-    tree = empty_shader_tree(material)
+    tree = empty_node_tree(material)
     colour = add_node(tree, "Attribute", attribute_name="tint").outputs["Color"]
     pattern = _pattern(tree, finish, rng) if finish.pattern else None
     if pattern:

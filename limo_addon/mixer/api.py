@@ -10,13 +10,14 @@ from typing import Any
 import bpy
 
 from .. import LimoError, preferences
-from ..jobs import Job, Status, finish
+from ..jobs import Job, blocking
 from ..scene.cameras import keep_track
 from ..scene.images import LINEAR, load_image
 from ..scene.light_groups import assign_light_groups
 from ..scene.paths import new_folder, resolve
 from ..scene.rendering import Passes, render_frames
 from ..scene.restoring import Changes
+from ..worker import warnings_in
 from . import controls, lamps, preview
 from .levels import read_levels
 from .loading import load_folder
@@ -35,8 +36,6 @@ __all__ = [
     "write_mix_to_lamps",
 ]
 
-Report = Callable[[Status], None] | None
-
 
 @dataclass
 class Mix:
@@ -51,17 +50,6 @@ class Mix:
         return f"{len(self.levels)} lights from {self.folder}"
 
 
-def decompose_lights(
-    footage: str | Path,
-    directory: str | Path | None = None,
-    *,
-    report: Report = None,
-    **options: Any,
-) -> Mix:
-    """Split footage into single lights, and load them. See `decompose_lights_job`."""
-    return finish(decompose_lights_job(footage, directory, **options), report)
-
-
 def decompose_lights_job(
     footage: str | Path,
     directory: str | Path | None = None,
@@ -72,7 +60,10 @@ def decompose_lights_job(
     auto_exposure: bool = True,
     colorspace: str | None = None,
 ) -> Job[Mix]:
-    """One numbered frame means its sequence. HDRIs also become the scene's world."""
+    """Split footage into single lights, and load them.
+
+    One numbered frame means its sequence. HDRIs also become the scene's world.
+    """
     find_scene, source = keep_track(scene or bpy.context.scene, "scenes"), resolve(footage)
     name = re.sub(r"[\W_\d]+$", "", source.stem) or source.parent.name
     folder = resolve(directory) if directory else new_folder(source, f"{name}_lights")
@@ -90,16 +81,10 @@ def load_lights(directory: str | Path, *, scene: bpy.types.Scene | None = None) 
     return _describe(scene)
 
 
-def render_light_passes(
-    directory: str | Path | None = None, *, report: Report = None, **options: Any
-) -> Mix:
-    """Give each lamp a light group, render the frame, and load the passes into the mixer."""
-    return finish(render_light_passes_job(directory, **options), report)
-
-
 def render_light_passes_job(
     directory: str | Path | None = None, *, scene: bpy.types.Scene | None = None
 ) -> Job[Mix]:
+    """Give each lamp a light group, render the frame, and load the passes into the mixer."""
     scene = scene or bpy.context.scene
     find_scene, number = keep_track(scene, "scenes"), scene.frame_current
     preferences.find_backend()  # A missing one should not cost a render.
@@ -122,11 +107,6 @@ def render_light_passes_job(
     return _describe(scene, warnings)
 
 
-def match_target(target: str | Path, *, report: Report = None, **options: Any) -> Mix:
-    """Set the levels that best reproduce a picture. See `match_target_job`."""
-    return finish(match_target_job(target, **options), report)
-
-
 def match_target_job(
     target: str | Path,
     *,
@@ -135,7 +115,10 @@ def match_target_job(
     target_mask: str | Path | None = None,
     daylight: bool = True,
 ) -> Job[Mix]:
-    """Masks are pictures, or boxes "X0,Y0,X1,Y1". `target_mask` is for another scene's picture."""
+    """Set the levels that best reproduce a picture.
+
+    Masks are pictures, or boxes "X0,Y0,X1,Y1". `target_mask` is for another scene's picture.
+    """
     find_scene = keep_track(scene or bpy.context.scene, "scenes")
     mixer = _loaded(find_scene())
     arguments = [f"--off={mixer.daylight}"] if mixer.daylight and not daylight else []
@@ -205,7 +188,7 @@ def _run(stage: str, *arguments: str | Path) -> Job[list[str]]:
     """Returns the command's warnings."""
     backend = preferences.find_backend()
     events = yield from backend.run(stage, "lights", *arguments, "--progress=json")
-    return [event["warning"] for event in events if "warning" in event]
+    return warnings_in(events)
 
 
 def _reading(colorspace: str | None) -> list[str]:
@@ -225,3 +208,8 @@ def _describe(scene: bpy.types.Scene, warnings: list[str] | None = None) -> Mix:
         for index, light in enumerate(mixer.lights)
     }
     return Mix(resolve(mixer.folder), levels, mixer.world, warnings or [])
+
+
+decompose_lights = blocking(decompose_lights_job)
+match_target = blocking(match_target_job)
+render_light_passes = blocking(render_light_passes_job)

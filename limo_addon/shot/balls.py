@@ -4,7 +4,7 @@ import bmesh
 import bpy
 from mathutils import Vector
 
-from ..compat.shading import empty_shader_tree
+from ..compat import empty_node_tree
 from .camera import ray_through
 from .edits import add_part, show_part
 
@@ -44,7 +44,7 @@ def _sphere(role: str, kind: str, albedo: float) -> bpy.types.Mesh:
     shape.free()
     mesh.shade_smooth()
     mesh.materials.append(bpy.data.materials.new(mesh.name))
-    tree = empty_shader_tree(mesh.materials[0])
+    tree = empty_node_tree(mesh.materials[0])
     shader, output = (tree.nodes.new(f"ShaderNode{k}") for k in (kind, "OutputMaterial"))
     shader.inputs["Color"].default_value = (albedo, albedo, albedo, 1)
     shader.inputs["Roughness"].default_value, output.location.x = 0, 200

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..compat.shading import empty_shader_tree
+from ..compat import empty_node_tree
 from ..scene.images import LINEAR, load_image
 from .edits import add_part, show_part
 
@@ -66,7 +66,7 @@ def _add_catcher(scene: bpy.types.Scene, role: str, mesh: bpy.types.Mesh) -> bpy
     catcher = add_part(scene, role, mesh)
     catcher.is_shadow_catcher, catcher.display_type = True, "BOUNDS"
     mesh.materials.append(bpy.data.materials.new(catcher.name))
-    tree = empty_shader_tree(mesh.materials[0])
+    tree = empty_node_tree(mesh.materials[0])
     for row, (engine, kind) in enumerate((("CYCLES", "BsdfDiffuse"), ("EEVEE", "Holdout"))):
         shader, output = (tree.nodes.new(f"ShaderNode{k}") for k in (kind, "OutputMaterial"))
         shader.location, output.location, output.target = (0, -200 * row), (200, -200 * row), engine

@@ -15,6 +15,7 @@ import bpy
 from .. import BackendError, LimoError, preferences
 from ..jobs import Job, blocking
 from ..scene.paths import new_folder, resolve
+from ..worker import warnings_in
 
 __all__ = ["Rendered", "bake_probe", "bake_probe_job", "generate_dataset", "generate_dataset_job"]
 
@@ -110,7 +111,7 @@ def _run(command: str, folder: Path, arguments: list[str], open_file: bool) -> J
             raise
         except LimoError as error:
             raise LimoError(str(error).removeprefix(f"{copy}: ")) from error
-    warnings += [event["warning"] for event in events if "warning" in event]
+    warnings += warnings_in(events)
     return Rendered(folder, [event["note"] for event in events if "note" in event][-1], warnings)
 
 

@@ -104,7 +104,7 @@ def test_exchange_formats_load_without_touching_the_users_scene(scene, tmp_path,
 def test_a_missing_texture_is_named(tmp_path):
     write_image(tmp_path / "paint.png", np.ones((2, 2, 3)))
     car, material = block("car", (2, 4, 1.5)), bpy.data.materials.new("Paint")
-    texture = module("compat.shading").empty_shader_tree(material).nodes.new("ShaderNodeTexImage")
+    texture = module("compat").empty_node_tree(material).nodes.new("ShaderNodeTexImage")
     texture.image = bpy.data.images.load(str(tmp_path / "paint.png"))
     car.data.materials.append(material)
     save(tmp_path / "car.blend", car)

@@ -162,7 +162,7 @@ def test_a_mix_of_the_scenes_passes_is_written_back_to_its_lights(scene, tmp_pat
     scene.camera = bpy.context.object
     shared, glow = bpy.data.lights.new("Bulb", "POINT"), bpy.data.materials.new("Glow")
     shared.energy = 60
-    tree = module("compat.shading").empty_shader_tree(glow)
+    tree = module("compat").empty_node_tree(glow)
     emission, output = (
         tree.nodes.new("ShaderNodeEmission"),
         tree.nodes.new("ShaderNodeOutputMaterial"),

@@ -146,7 +146,7 @@ def generate(
 def bake(
     blend: Annotated[Path, Argument(metavar="FILE.blend")],
     output: Output,
-    probe: Annotated[str, Option(metavar="OBJECT", help="The light is taken at its origin.")],
+    probe: Annotated[str, Option(metavar="OBJECT", help="The light is taken at its middle.")],
     frames: Annotated[str | None, Option(metavar="A-B", help="Else the scene's range.")] = None,
     scene: Annotated[str | None, Option(metavar="NAME", help="Else the active one.")] = None,
     width: Width = _BAKE.width,

@@ -18,6 +18,7 @@ from limo.geometry.equirect import Equirect, blur, resize
 from limo.geometry.rotation import Array, about
 from limo.media.maps import find_maps, read_map
 from limo.options import Time
+from limo.predict.survey import evenly
 from limo.progress import SILENT, Progress
 from limo.results import refuse_own_input, staged
 from limo.threads import mapped
@@ -49,7 +50,7 @@ def align_hdri(
         return resize(torch.from_numpy(read_map(files[number])), _GRID.width), weight
 
     small = resize(hdri, _GRID.width)
-    keys = sorted({numbers[round(k)] for k in np.linspace(0, len(numbers) - 1, _KEYFRAMES)})
+    keys = evenly(numbers, _KEYFRAMES)
     views = [view for view in map(evidence, keys) if view[1].count_nonzero() >= 16]
     if not views:
         raise InputError(maps, "the plate shows too little that is unclipped to line an HDRI up")

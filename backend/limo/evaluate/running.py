@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 
 from limo.evaluate.protocol import Trial
@@ -26,9 +25,7 @@ WIDTH = 512
 
 
 def entry(number: int, camera: Camera) -> ShotFrame:
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = camera.rotation, camera.position
-    return ShotFrame(frame=number, camera_to_world=matrix.tolist(), fov=camera.lens.fov)
+    return ShotFrame(frame=number, camera_to_world=camera.matrix.tolist(), fov=camera.lens.fov)
 
 
 @contextmanager

@@ -65,6 +65,13 @@ class Camera:
     rotation: Array = field(default_factory=orientation)  # Camera to world.
     position: Array = field(default_factory=lambda: np.zeros(3))
 
+    @property
+    def matrix(self) -> Array:
+        """Camera to world, 4x4."""
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation, self.position
+        return matrix
+
     def to_world(self, u: float, v: float, depth: float) -> Array:
         """The world point under an image position, `depth` along the camera axis."""
         point = self.lens.points(torch.tensor([u, v], dtype=torch.float64)).numpy()
