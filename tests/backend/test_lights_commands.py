@@ -119,6 +119,12 @@ def test_relight_ignores_clipping_people_and_size(known):
     assert relit(known, clipped, ("0,0,1,1", None)) == pytest.approx(WANTED, abs=0.02)
 
 
+def test_a_patch_of_sun_does_not_decide_the_match(known):
+    target = np.tensordot(WANTED, LAMPS, 1)
+    target[20:26, 30:36] += 30 * target.mean()
+    assert relit(known, target, ("0,0,1,1", None)) == pytest.approx(WANTED, abs=0.05)
+
+
 def test_relight_matches_a_masked_region_or_another_scenes(known, tmp_path):
     target, mask = np.tensordot(WANTED, LAMPS, 1), np.zeros((48, 64, 1), np.uint8)
     target[:, 48:], mask[:, :48] = 3, 255

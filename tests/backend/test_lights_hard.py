@@ -11,7 +11,7 @@ from scipy.special import kl_div
 from limo.errors import InputError
 from limo.evaluate.time_lapse import Plan, compose, photograph
 from limo.lights import paper
-from limo.lights.images import denoised
+from limo.lights.images import Denoiser
 from limo.lights.jobs import relight_to
 from limo.lights.levels import find_levels
 from limo.lights.options import MOST_PASSES
@@ -162,6 +162,6 @@ def test_many_lights_keep_their_order_up_to_the_limit(tmp_path):
 def test_denoising_takes_noise_and_leaves_a_clean_image():
     lamp, guide = LAMPS[0], LAMPS.sum(0)
     noisy = lamp + np.random.default_rng(0).normal(0, 0.02, lamp.shape).astype(np.float32)
-    cleaned = denoised(noisy, guide, np.full((4, 4), 0.02, np.float32))
+    cleaned = Denoiser(guide)(noisy, np.full((4, 4), 0.02, np.float32))
     assert np.std(cleaned - lamp) < 0.6 * np.std(noisy - lamp)
-    assert denoised(lamp, guide, np.zeros((4, 4), np.float32)) == pytest.approx(lamp)
+    assert Denoiser(guide)(lamp, np.zeros((4, 4), np.float32)) == pytest.approx(lamp)

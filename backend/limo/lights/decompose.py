@@ -12,7 +12,7 @@ from limo.lights import doubts, motion
 from limo.lights.curves import tops
 from limo.lights.exposure import find_gains
 from limo.lights.identify import Model, daylight_energy, identify
-from limo.lights.images import ImageSums, denoised, sums
+from limo.lights.images import Denoiser, ImageSums, sums
 from limo.lights.levels import Levels, find_levels
 from limo.lights.options import DecomposeOptions, Exposure, Method
 from limo.lights.sketch import Sketch, cell_side, gather, linear, shrink, shrinkage, sketch_frame
@@ -143,8 +143,8 @@ def _images(
     noises = np.sqrt(shares[:, :count] ** 2 @ grain**2).reshape(*_grid(source), count)
     shares /= gains
     images = _develop(source, chosen, shares, count + 1, progress)
-    guide, forms = images[count].clip(0), images[count + 1 :]
-    cleaned = mapped(lambda i: denoised(images[i], guide, noises[..., i]), range(count))
+    denoised, forms = Denoiser(images[count].clip(0)), images[count + 1 :]
+    cleaned = mapped(lambda i: denoised(images[i], noises[..., i]), range(count))
     return list(cleaned), np.array(forms) if forms else None
 
 

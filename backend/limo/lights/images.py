@@ -72,20 +72,23 @@ class ImageSums:
         return [image.reshape(rows * side, -1, 3)[:height, :width] for image in cells]
 
 
-def denoised(image: Array, guide: Array, noise: Array) -> Array:
-    """Wiener's filter on what a light's image has beyond the texture of a clean `guide`.
+class Denoiser:
+    """Wiener's filter on what a light's image has beyond the texture of a clean `guide`."""
 
-    `noise` is the most that a pixel may have: [h, w] standard deviations, on any grid.
-    """
-    # Evened out first, or a bulb's own ratio would spread over what is around it.
-    even = 1 / (guide.mean(2, keepdims=True) + 0.1 * np.median(guide[::4, ::4]) + 1e-12)
-    base = cv2.GaussianBlur(image * even, (7, 7), 1.2)
-    base /= cv2.GaussianBlur(guide * even, (7, 7), 1.2) + 1e-12
-    detail = image - base * guide
-    energy = cv2.blur(cv2.transform(detail * detail, np.full((1, 3), 1 / 3)), (5, 5)) + 1e-30
-    share = cv2.resize(noise**2, image.shape[1::-1]) / energy
-    share *= 1.5 / max(
-        float(np.median(share[::4, ::4])), 1
-    )  # Detail cannot be less than its noise.
-    detail *= np.minimum(share, 1)[..., None]
-    return np.maximum(image - detail, 0)
+    def __init__(self, guide: Array) -> None:
+        # Evened out first, or a bulb's own ratio would spread over what is around it.
+        self._even = 1 / (guide.mean(2, keepdims=True) + 0.1 * np.median(guide[::4, ::4]) + 1e-12)
+        self._texture = guide / (self._smooth(guide) + 1e-12)
+
+    def __call__(self, image: Array, noise: Array) -> Array:
+        """`noise` is the most that a pixel may have: [h, w] standard deviations, on any grid."""
+        detail = image - self._smooth(image) * self._texture
+        energy = cv2.blur(cv2.transform(detail * detail, np.full((1, 3), 1 / 3)), (5, 5)) + 1e-30
+        share = cv2.resize(noise**2, image.shape[1::-1]) / energy
+        # Detail cannot be less than its noise.
+        share *= 1.5 / max(float(np.median(share[::4, ::4])), 1)
+        detail *= np.minimum(share, 1)[..., None]
+        return np.maximum(image - detail, 0)
+
+    def _smooth(self, image: Array) -> Array:
+        return cv2.GaussianBlur(image * self._even, (7, 7), 1.2)

@@ -86,9 +86,14 @@ def shortfall(target: Picture, relit: Array) -> Array:
 
 
 def _solve(images: list[Array], wanted: Array, weights: Array, white: Array, highs: Array) -> Array:
-    """The last image is always on. Clipped pixels count only if there are no others."""
+    """The last image is always on. Clipped pixels count only if there are no others.
+
+    An error counts for less where the target is bright, or a patch of sun would decide all.
+    """
     columns = np.array([image.ravel() for image in images[:-1]], float)
-    weighted = columns * (weights * np.where(white > 0, 1e-6, 1)).ravel()
+    grey = wanted.clip(0).mean(2, keepdims=True)
+    spread = grey + 0.1 * np.average(grey, weights=weights + 1e-20) + 1e-12
+    weighted = columns * (weights / spread * np.where(white > 0, 1e-6, 1)).ravel()
     aim = weighted @ (wanted - images[-1]).ravel()
     return bounded(weighted @ columns.T, aim[None], 0, highs)[0]
 
