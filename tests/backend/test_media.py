@@ -1,44 +1,23 @@
-import re
+"""One picture, however it was saved."""
+
 import struct
 import zlib
 from fractions import Fraction
-from pathlib import Path
 
-import av
 import cv2
 import numpy as np
-import OpenImageIO as oiio
 import pytest
 import torch
-from backend_support import plate, read_maps, scenery, write_frames, write_raw
+from backend_support import write_raw
 from media_support import icc_profile, write_clip, write_luminance_chroma, write_parts
 from PIL import Image
+from sample_picture import CODES, FLOATS, LINEAR, first, interleaved
 
 from limo import tone
 from limo.errors import InputError
-from limo.estimating import estimate
-from limo.media import colour, stills
-from limo.media.depth import DepthPass
+from limo.media import colour
 from limo.media.footage import open_footage
 from limo.media.movies import write_movie
-from limo.media.sequences import find_frames, find_siblings
-from limo.options import EstimateOptions
-from limo.progress import JsonProgress
-
-CODES = plate(scenery(width=256))
-LINEAR = tone.decode(torch.from_numpy(CODES) / 255).numpy()
-
-
-def first(path, space=None):
-    return next(open_footage(path, space).plates(384))
-
-
-def interleaved(planes):
-    return planes.transpose(1, 2, 0)
-
-
-def flat(code):
-    return np.full((3, 64, 96), code, np.uint8)
 
 
 def in_primaries(rows):
@@ -81,7 +60,6 @@ PROPHOTO = (
     [[0.7977, 0.288, 0], [0.1352, 0.7119, 0], [0.0313, 0.0001, 0.8249]],
 )
 TO_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
-FLOATS = np.ascontiguousarray(interleaved(LINEAR))
 
 SAVED = {
     "p3.jpg": lambda p: write_profiled(p, *P3, 2.2),
@@ -162,11 +140,6 @@ def test_other_primaries_are_converted(tmp_path):
         assert read.pixels[:3, 0, 0] == pytest.approx([1, 0, 0], abs=2e-3)
 
 
-def test_hlg_reference_white_is_one(tmp_path):
-    clip = write_clip(tmp_path / "hlg.mp4", [flat(191)] * 2, color_trc=18, color_primaries=9)
-    assert first(clip).pixels[:3].mean() == pytest.approx(1, rel=0.04)
-
-
 def test_an_unknown_colour_space_gets_a_suggestion(tmp_path):
     with pytest.raises(InputError, match="try 'ACEScg'"):
         first(write_raw(tmp_path / "a.png", interleaved(CODES)), "ACES_cg")
@@ -200,76 +173,6 @@ def test_field_of_view_comes_from_exif_after_rotation(tmp_path):
     assert first(upright).fov == pytest.approx(36.87, abs=0.01)
 
 
-def test_a_dropped_frame_keeps_later_frames_in_time(tmp_path):
-    stamps = [0, 1, 2, 3, 5, 6, 7, 8]
-    clip = write_clip(
-        tmp_path / "a.mp4", [flat(20 * (stamp + 1)) for stamp in stamps], stamps=stamps
-    )
-    plates = open_footage(clip).plates(32)
-    shown = [round(float(tone.encode(torch.tensor(p.pixels[0, 0, 0]))) * 255 / 20) for p in plates]
-    assert shown == [1, 2, 3, 4, 4, 6, 7, 8, 9]
-
-
-def test_frames_are_streamed(tmp_path, monkeypatch):
-    write_frames(tmp_path, [flat(9)] * 40)
-    opened, read = [], stills.read_picture
-    monkeypatch.setattr(stills, "read_picture", lambda *a: opened.append(a) or read(*a))
-    for count, _ in enumerate(open_footage(tmp_path).plates(32), 1):
-        assert len(opened) <= count + 8
-    assert len(opened) == 40
-
-
-@pytest.mark.parametrize(
-    ("names", "asked", "expected"),
-    [
-        ("p.1001.exr p.1002.exr", "p.1002.exr", {1002: "p.1002.exr"}),
-        (
-            "p.1001.exr p.1003.exr q.1002.exr",
-            "p.####.exr",
-            {1001: "p.1001.exr", 1003: "p.1003.exr"},
-        ),
-        ("9.png 10.PNG ._9.png Thumbs.db", ".", {9: "9.png", 10: "10.PNG"}),
-        ("p.7.png p.8.png poster.jpg", ".", {7: "p.7.png", 8: "p.8.png"}),
-        ("b.png A.jpg", ".", {1: "A.jpg", 2: "b.png"}),
-        ("p.7.png p.8.png a.jpg b.jpg", ".", {7: "p.7.png", 8: "p.8.png"}),
-        ("p.007.fx.exr p.009.fx.exr", ".", {7: "p.007.fx.exr", 9: "p.009.fx.exr"}),
-        ("p_20240131.1001.exr", "p_20240131.1001.exr", {1001: "p_20240131.1001.exr"}),
-        ("IMG_20240131_120000.jpg", "IMG_20240131_120000.jpg", {1: "IMG_20240131_120000.jpg"}),
-        (
-            "20240201_000004.jpg 20240131_235959.jpg 20240201_000009.jpg",
-            ".",
-            {1: "20240131_235959.jpg", 2: "20240201_000004.jpg", 3: "20240201_000009.jpg"},
-        ),
-        ("photo.jpg", "photo.jpg", {1: "photo.jpg"}),
-        ("take#2.jpg", "take#2.jpg", {2: "take#2.jpg"}),
-        (
-            "DSC_20240131120000.jpg DSC_20240131115959.jpg",
-            ".",
-            {1: "DSC_20240131115959.jpg", 2: "DSC_20240131120000.jpg"},
-        ),
-    ],
-)
-def test_frame_numbers(tmp_path, names, asked, expected):
-    for name in names.split():
-        (tmp_path / name).write_text("x")
-    assert {n: file.name for n, file in find_frames(tmp_path / asked).items()} == expected
-
-
-def test_ambiguous_folders_are_refused(tmp_path):
-    for name in ("a.1.png", "a.2.png", "b.1.png", "b.2.png"):
-        (tmp_path / name).write_text("x")
-    with pytest.raises(InputError, match=r"a\.####\.png, b\.####\.png"):
-        find_frames(tmp_path)
-    assert list(find_frames(tmp_path, unrelated=True)) == [1, 2, 3, 4]
-    assert list(find_siblings(tmp_path / "b.2.png").values()) == [
-        tmp_path / "b.1.png",
-        tmp_path / "b.2.png",
-    ]
-    (tmp_path / "a.01.png").write_text("x")
-    with pytest.raises(InputError, match="is frame 1, and so is"):
-        find_frames(tmp_path / "a.#.png")
-
-
 @pytest.mark.parametrize("share", [0.02, 0.6, 0.97])
 @pytest.mark.parametrize(
     "name",
@@ -287,12 +190,6 @@ def test_a_cut_off_file_is_refused(tmp_path, name, share):
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(InputError, match=name):
         list(open_footage(path).plates(64))
-
-
-def test_frames_of_mixed_sizes_are_refused(tmp_path):
-    write_frames(tmp_path, [CODES, flat(9)])
-    with pytest.raises(InputError, match=r"plate\.0002\.png: is 96x64"):
-        list(open_footage(tmp_path).plates(64))
 
 
 @pytest.mark.parametrize(
@@ -324,31 +221,6 @@ def test_camera_log_must_be_named(tmp_path):
     assert first(path, "S-Log3 S-Gamut3.Cine").pixels[:3] == pytest.approx(0.18, rel=0.002)
     with pytest.raises(InputError, match="does not say which curve"):
         first(path)
-
-
-@pytest.mark.parametrize("name", ["a.mkv", "take %d 100%.mp4"])
-def test_a_movies_name_and_latin_1_tags_are_only_text(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    write_movie(Path(name), [flat(90)] * 2)
-    stored = Path(name).read_bytes()
-    assert b"Lavf" in stored
-    Path(name).write_bytes(stored.replace(b"Lavf", "Café".encode("latin-1")))
-    pictures = list(open_footage(Path(name)).pictures())
-    assert [picture.pixels[9, 9, 0] for picture in pictures] == pytest.approx([90, 90], abs=1)
-
-
-def test_a_movies_container_supplies_the_tags_that_its_pictures_lack(tmp_path):
-    red = flat(40) * np.uint8([5, 1, 1])[:, None, None]
-    path = write_clip(
-        tmp_path / "a.mov", [red] * 2, "prores_ks", "yuv422p10le", color_primaries=1, color_trc=1
-    )
-    stored = bytearray(path.read_bytes())
-    for match in re.finditer(b"icpf", stored):
-        stored[match.end() + 16] = 2  # The frame's own matrix: unspecified.
-    path.write_bytes(stored)
-    assert next(open_footage(path).pictures()).pixels[9, 9] / 257 == pytest.approx(
-        red[:, 0, 0], 0.02
-    )
 
 
 def test_a_clipped_picture_stays_clipped_in_any_encoding(tmp_path):
@@ -396,52 +268,3 @@ def test_a_tiny_file_that_claims_a_huge_image_is_refused(tmp_path, side):
     path.write_bytes(before + claimed + after)
     with pytest.raises(InputError, match=f"{side}x{side}"):
         first(path)
-
-
-def test_a_tiny_movie_that_claims_to_last_for_days_is_refused(tmp_path):
-    stamps = [*range(30), 10**7]
-    with pytest.raises(InputError, match="limit of 1,048,574 frames"):
-        open_footage(write_clip(tmp_path / "a.mkv", [flat(9)] * 31, stamps=stamps))
-
-
-@pytest.mark.parametrize("name", ["cut.ts", "cut.mkv"])
-def test_a_clip_cut_without_encoding_starts_at_its_first_whole_picture(tmp_path, name):
-    gop = {
-        "crf": "4",
-        "x264-params": "open-gop=1:keyint=8:b-adapt=0:bframes=3:scenecut=0:repeat-headers=1",
-    }
-    whole = write_clip(tmp_path / "a.mp4", [flat(8 * i + 8) for i in range(24)], options=gop)
-    with av.open(whole) as source, av.open(tmp_path / name, "w") as cut:
-        stream = cut.add_stream_from_template(source.streams.video[0])
-        packets = [packet for packet in source.demux() if packet.size]
-        for packet in packets[[i for i, p in enumerate(packets) if p.is_keyframe][1] :]:
-            packet.stream = stream
-            cut.mux(packet)
-    pictures = open_footage(tmp_path / name).pictures()
-    assert [round(p.pixels.mean() / 8) - 1 for p in pictures] == list(range(8, 24))
-
-
-def test_one_file_of_a_depth_pattern_does_not_serve_every_frame(tmp_path):
-    path = write_raw(tmp_path / "z.0001.exr", FLOATS[..., :1], ["Z"])
-    assert DepthPass(path, [1, 2]).files == {1: path, 2: path}
-    with pytest.raises(InputError, match="no depth for frame 2"):
-        DepthPass(tmp_path / "z.####.exr", [1, 2])
-
-
-def test_broken_frames_and_gaps_leave_the_other_frames_alone(tmp_path, capsys):
-    specked = FLOATS.copy()
-    specked[::31, ::29], specked[9, 9], specked[90, 90] = np.nan, np.inf, -np.inf
-    frames = {1: FLOATS * 1e-12, 2: FLOATS, 3: -FLOATS, 4: specked, 5: FLOATS + 1e30, 9: FLOATS}
-    for number, pixels in frames.items():
-        write_raw(tmp_path / f"p.{number}.exr", pixels)
-    options = EstimateOptions(width=64, fov=60)
-    estimate(tmp_path / "p.#.exr", tmp_path / "all", options, JsonProgress())
-    assert "3 frames are missing, starting at 6" in capsys.readouterr().out
-    estimate(tmp_path / "p.2.exr", tmp_path / "one", options)
-    maps, expected = read_maps(tmp_path / "all"), read_maps(tmp_path / "one")[2].mean().item()
-    assert list(maps) == list(frames)
-    assert all(
-        np.isfinite(oiio.ImageBuf(str(p)).get_pixels()).all() for p in tmp_path.glob("all/h*")
-    )
-    assert max(maps[1].mean(), maps[3].mean()) < 1e-4 * expected
-    assert [maps[n].mean().item() for n in (2, 4, 9)] == pytest.approx([expected] * 3, rel=0.05)
