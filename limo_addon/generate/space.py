@@ -34,7 +34,8 @@ class Space:
                 cells = self._cells(
                     wall.at(hole.middle), (-reach, 0), (reach, 0.45 if window else 0.9)
                 )
-                self._limit[cells] = np.minimum(self._limit[cells], (hole.low + 0.35) * window)
+                limit = self._limit[cells]
+                self._limit[cells] = limit.clip(max=(hole.low + 0.35) * window)
 
     def by_wall(self, make: Maker, count: int = 1, z: float = 0, tries: int = 2) -> None:
         """Stand pieces against walls, or hang them at height `z`, as far as there is room."""

@@ -72,7 +72,8 @@ def _mesh(rays: NDArray[Any], nearness: NDArray[Any]) -> tuple[NDArray[Any], ...
     # One more row and column all round, so that the surface reaches past the plate's edge.
     points = np.pad(points, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
     index = np.arange(points.size // 3).reshape(points.shape[:2])
-    faces = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], -1)
+    around = [index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]]
+    faces = np.stack(around, -1)
     a, b, c, d = np.moveaxis(points.reshape(-1, 3)[faces], 2, 0)
     normals, toward = (
         v / np.linalg.norm(v, axis=-1, keepdims=True).clip(1e-30)

@@ -128,7 +128,8 @@ def _from_true_levels(lapse: TimeLapse) -> Array:
     frames = np.array([*map(linear, pictures(lapse.frames))]).reshape(len(design), -1, 3)
     clipped = (lapse.frames.max(-1) > 250).reshape(len(design), -1)
     weights = np.where(lapse.placements == 0, 1, 0.02)[:, None] * np.where(clipped, 1e-3, 1)
-    target = np.tensordot(frames * weights[..., None], design, (0, 0)).swapaxes(1, 2)
+    weighted = frames * weights[..., None]
+    target = np.tensordot(weighted, design, (0, 0)).swapaxes(1, 2)
     outputs = np.eye(lamps, design.shape[1])
     if natural:
         noon = lapse.daylight[lapse.levels[:, -1].argmax(), lapse.daylight.any(0)]

@@ -37,8 +37,9 @@ def bounded(
         if not errors.any():
             break
         # Swapping every wrong variable at once can cycle; swapping only the last one cannot.
-        patience[open_] = np.where(errors < fewest[open_], _PATIENCE, patience[open_] - 1)
-        fewest[open_] = np.minimum(fewest[open_], errors)
+        best, left = fewest[open_], patience[open_] - 1
+        patience[open_] = np.where(errors < best, _PATIENCE, left)
+        fewest[open_] = np.minimum(best, errors)
         last = rank == (wrong * rank).max(1, keepdims=True)
         swap = wrong & (last | (patience[open_, None] >= 0))
         side[open_] = np.where(swap, np.where(x > high, 1, -1) * free, at)

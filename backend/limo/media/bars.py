@@ -112,7 +112,8 @@ def _levels(picture: Picture, axis: int, which: Any = np.s_[:]) -> NDArray[np.fl
         grey[picture.blank.swapaxes(0, axis)[which][:, along]] = 0
     if codes.dtype.kind == "f":  # They have any scale, and a dim one must not look all black.
         grey /= np.clip(8 * picture.pixels[::16, ::16].mean(), 1e-12, 1)
-    return np.asarray(np.minimum(3294 * grey, 269 * grey.clip(0.0031) ** (1 / 2.4) - 14))
+    toe, curve = 3294 * grey, 269 * grey.clip(0.0031) ** (1 / 2.4) - 14
+    return np.minimum(toe, curve)
 
 
 def _window(rows: NDArray[np.float32], columns: NDArray[np.float32]) -> Window:

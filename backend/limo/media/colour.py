@@ -120,7 +120,9 @@ def from_primaries(pixels: NDArray[Any], xy: tuple[float, ...]) -> NDArray[np.fl
 def _to_xyz(xy: tuple[float, ...]) -> NDArray[np.float64]:
     x, y = np.array(xy).reshape(4, 2).T
     xyz = np.stack([x, y, 1 - x - y])
-    return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])
+    primaries, white = xyz[:, :3], xyz[:, 3] / y[3]
+    scales = np.linalg.solve(primaries, white)
+    return primaries * scales
 
 
 def _letters(name: str) -> str:

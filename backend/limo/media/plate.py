@@ -43,7 +43,9 @@ def upright(picture: Picture, orientation: int) -> Picture:
     mirrored, turns = _UPRIGHT.get(orientation, (0, 0))
 
     def turned(image: NDArray[Any]) -> NDArray[Any]:
-        return np.ascontiguousarray(np.rot90(image[:, ::-1] if mirrored else image, turns))
+        image = image[:, ::-1] if mirrored else image
+        image = np.rot90(image, turns)
+        return np.ascontiguousarray(image)
 
     blank = None if picture.blank is None else turned(picture.blank)
     aspect = 1 / picture.aspect if turns % 2 else picture.aspect
