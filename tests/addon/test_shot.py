@@ -91,6 +91,25 @@ def test_a_second_set_up_updates_and_keeps_edits(shot, scene):
     assert rendered(1003)[16, 24] == pytest.approx([0.8, 0.35, 0.35], abs=0.01)
 
 
+@pytest.mark.skipif(bpy.app.version < (5, 3), reason="needs a stack of compositor effects")
+@pytest.mark.parametrize("earlier", [False, True])
+def test_the_artists_effects_act_on_the_composite(shot, scene, earlier):
+    if earlier:
+        bpy.ops.limo.set_up_shot()
+    tree = bpy.data.node_groups.new("Half", "CompositorNodeTree")
+    tree.interface.new_socket("Image", in_out="INPUT", socket_type="NodeSocketColor")
+    darken = tree.nodes.new("CompositorNodeExposure")
+    darken.inputs["Exposure"].default_value = -1
+    tree.links.new(tree.nodes.new("NodeGroupInput").outputs[0], darken.inputs[0])
+    tree.links.new(darken.outputs[0], module("compat.compositor").ensure_output(tree))
+    effect = scene.compositor_effects.new("Half")
+    effect.node_group = tree
+    bpy.ops.limo.set_up_shot()
+    assert len(tree.nodes) == 3 and len(scene.compositor_effects) == 2
+    plate = read_image(shot / "plates" / "plate.1002.png")
+    assert rendered(1002).sum() / plate.sum() == pytest.approx(0.72, abs=0.03)
+
+
 def test_bad_footage_leaves_the_scene_as_it_was(shot, scene):
     with pytest.raises(RuntimeError, match=r"gone\.mov: no such file"):
         module("api").set_up_shot(shot / "gone.mov")
