@@ -29,6 +29,7 @@ from limo.placing import (
 from limo.progress import Progress
 
 PREVIEW, LOCK = "preview.png", ".limo-lock"
+_BUSY = "another run is writing here; wait for it, or choose another folder"
 _RECORDING_SHARE = 0.03  # Of a run's time. A long shot's records grow, so they are kept in batches.
 
 
@@ -101,8 +102,7 @@ class Staging:
                     pass
             except Timeout:
                 if not run.name.startswith(self._run.name.rpartition("-")[0]):
-                    cause = "another run is writing here; wait for it, or choose another folder"
-                    raise InputError(self._folder, cause) from None
+                    raise InputError(self._folder, _BUSY) from None
                 continue
             except OSError:  # Another user's.
                 continue
@@ -143,6 +143,19 @@ def staged(
             raise
         shutil.rmtree(staging.scratch, ignore_errors=True)  # Room for the records.
         staging._record(complete=True)
+
+
+@contextmanager
+def sole_use(folder: Path, leads: bool) -> Iterator[None]:
+    """For a run that keeps its state in the folder. The process that `leads` it holds the lock."""
+    require_folder(folder)
+    with ExitStack() as stack:
+        try:
+            if leads:
+                stack.enter_context(FileLock(folder / LOCK, timeout=0))
+        except Timeout:
+            raise InputError(folder, _BUSY) from None
+        yield
 
 
 def refuse_own_input(folder: Path, files: Iterable[Path]) -> None:

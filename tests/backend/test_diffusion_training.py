@@ -28,6 +28,7 @@ from limo.options import EstimateOptions, FineTuneOptions
 from limo.pictures import set_into_plate
 from limo.predict.viewpoint import Viewpoint
 from limo.progress import SILENT, Progress
+from limo.results import sole_use
 from limo.train.panoramas import reserved_signatures
 
 CPU, SIZE = torch.device("cpu"), 20
@@ -117,6 +118,8 @@ def test_a_resumed_run_ends_where_a_whole_one_does(tmp_path, name, lora, monkeyp
     whole = load_file(fine_tune(rooms, tmp_path / "whole", options))
     with pytest.raises(KeyboardInterrupt):
         fine_tune(rooms, tmp_path / "run", options, progress=Interrupting())
+    with sole_use(tmp_path / "run", True), pytest.raises(InputError, match="another run"):
+        fine_tune(rooms, tmp_path / "run", options)
     steps, loss = [], fitting.flow_loss
     monkeypatch.setattr(fitting, "flow_loss", lambda *given: steps.append(1) or loss(*given))
     resumed = load_file(path := fine_tune(rooms, tmp_path / "run", options))

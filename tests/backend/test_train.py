@@ -92,10 +92,20 @@ def test_a_killed_run_resumes_to_the_same_weights(places, tmp_path, monkeypatch)
     )
 
 
-def test_earlier_weights_in_the_folder_are_kept(places, tmp_path):
+def test_earlier_weights_are_kept_and_a_second_run_is_refused(places, tmp_path):
+    class Intruding(Progress):
+        def track(self, items, stage, total):
+            if stage == "Training lighting head 1":
+                with pytest.raises(InputError, match="another run is writing here"):
+                    train([places], tmp_path / "run", TINY)
+                refused.append(stage)
+            return iter(items)
+
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "builtin.safetensors").write_bytes(b"a week of training")
-    assert record(train([places], tmp_path / "run", replace(TINY, steps=1)))["trained_on"]
+    refused, options = [], replace(TINY, steps=1)
+    assert record(train([places], tmp_path / "run", options, progress=Intruding()))["trained_on"]
+    assert refused
     kept = tmp_path / "run" / "superseded" / "builtin.safetensors"
     assert kept.read_bytes() == b"a week of training"
 

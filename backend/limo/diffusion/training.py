@@ -23,6 +23,7 @@ from limo.files import read_document, require_folder, tidying, write_document
 from limo.media.footage import fingerprint
 from limo.options import Device, FineTuneOptions, TrainOptions
 from limo.progress import SILENT, Progress
+from limo.results import sole_use
 from limo.schemas import Schema
 from limo.train.sources import gather
 
@@ -61,6 +62,7 @@ def fine_tune(
     count = min(options.examples, options.steps * options.batch * accelerator.num_processes)
     files = [folder / "examples" / f"{index:06d}.safetensors" for index in range(count)]
     with (
+        sole_use(folder, accelerator.is_main_process),
         tidying(folder),
         tidying(folder / "examples"),
         memory.out_of_memory(options.predictor, _ADVICE),

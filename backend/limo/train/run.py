@@ -21,12 +21,13 @@ from limo.placing import keeping_earlier
 from limo.predict.checkpoint import BUILTIN, load_network, save_network
 from limo.predict.network import Network
 from limo.progress import SILENT, Progress
+from limo.results import sole_use
 from limo.threads import batched
 from limo.train.cache import Kinds, load_shards, training_recipes, validation_recipes
 from limo.train.fit import BATCH, Course, fit
 from limo.train.objectives import CAMERA, DEPTH, LIGHTING, Objective, on_device
 from limo.train.samples import stacked
-from limo.train.sources import gather
+from limo.train.sources import Sources, gather
 
 _RATE, _FINE_RATE = 2e-3, 1e-3
 
@@ -50,24 +51,10 @@ def train(
     training, validation = gather(sources, options, progress)
     if not (start or training.scenes):
         raise InputError("--from-scratch", "needs a data set too, to learn depth and local light")
-    recipes = training_recipes(training, options)
-    kinds = load_shards(recipes, folder / "cache", PartialState(), progress)
-
-    heads = {f"lighting head {n}": (head, LIGHTING) for n, head in enumerate(network.members, 1)}
-    heads["the camera head"] = (network.camera, CAMERA)
-    if training.scenes:
-        heads["the depth head"] = (network.depth, DEPTH)
-    origin = fingerprint([start]) if start else options.members
-    plan = (__version__, [recipe.key for recipe in recipes], origin, options.steps, options.seed)
-    for name, (head, objective) in heads.items():
-        digest = hashlib.sha256(repr((name, plan)).encode()).hexdigest()[:20]
-        rate, state = _FINE_RATE if start else _RATE, folder / "cache" / f"{digest}.pt"
-        if draw := objective.sampler(kinds, BATCH):
-            with torch.random.fork_rng():
-                course = Course(name, options.steps, rate, options.seed, state)
-                fit(head, objective, draw, course, accelerator, progress)
-
-    kinds = load_shards(validation_recipes(validation), folder / "cache", PartialState(), progress)
+    with sole_use(folder, accelerator.is_main_process):
+        _fit_heads(network, start, training, folder / "cache", options, accelerator, progress)
+        recipes = validation_recipes(validation)
+        kinds = load_shards(recipes, folder / "cache", PartialState(), progress)
     target = folder / "builtin.safetensors"
     if accelerator.is_main_process:
         record: dict[str, Any] = {
@@ -86,6 +73,33 @@ def train(
         progress.note(f"Wrote {target}")
     accelerator.wait_for_everyone()
     return target
+
+
+def _fit_heads(
+    network: Network,
+    start: Path | None,
+    training: Sources,
+    cache: Path,
+    options: TrainOptions,
+    accelerator: Accelerator,
+    progress: Progress,
+) -> None:
+    recipes = training_recipes(training, options)
+    kinds = load_shards(recipes, cache, PartialState(), progress)
+
+    heads = {f"lighting head {n}": (head, LIGHTING) for n, head in enumerate(network.members, 1)}
+    heads["the camera head"] = (network.camera, CAMERA)
+    if training.scenes:
+        heads["the depth head"] = (network.depth, DEPTH)
+    origin = fingerprint([start]) if start else options.members
+    plan = (__version__, [recipe.key for recipe in recipes], origin, options.steps, options.seed)
+    for name, (head, objective) in heads.items():
+        digest = hashlib.sha256(repr((name, plan)).encode()).hexdigest()[:20]
+        rate, state = _FINE_RATE if start else _RATE, cache / f"{digest}.pt"
+        if draw := objective.sampler(kinds, BATCH):
+            with torch.random.fork_rng():
+                course = Course(name, options.steps, rate, options.seed, state)
+                fit(head, objective, draw, course, accelerator, progress)
 
 
 def validate(network: Network, kinds: Kinds) -> dict[str, dict[str, float]]:
