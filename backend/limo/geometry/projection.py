@@ -70,5 +70,6 @@ def sample_clamped(images: Tensor, uv: Tensor) -> Tensor:
 @lru_cache(maxsize=32)
 def _tables(projection: Projection, device: torch.device) -> tuple[Tensor, Tensor]:
     uv = pixel_centres(projection.width, projection.height, torch.float64)
-    directions, solid_angles = projection.directions(uv), projection._solid_angles(uv)
-    return directions.float().to(device), solid_angles.float().to(device)
+    bands = uv.split(2**18 // projection.width + 1, 1)  # Doubles of a 4K map would take a gigabyte.
+    directions = torch.cat([projection.directions(band).float() for band in bands], 1)
+    return directions.to(device), projection._solid_angles(uv).float().to(device)

@@ -22,9 +22,10 @@ def positions(
 
     `rotations` [T, 3, 3] take the source's axes to the target's.
     """
+    find = _few_kept if target.width * target.height > 2**20 else _many_kept
     if (rotations == rotations[0]).all():
-        return _positions(source, target, tuple(rotations[0].flat), device)[None]
-    return torch.stack([_positions(source, target, tuple(r.flat), device) for r in rotations])
+        return find(source, target, tuple(rotations[0].flat), device)[None]
+    return torch.stack([find(source, target, tuple(r.flat), device) for r in rotations])
 
 
 def look_up(images: Tensor, source: Projection, target: Projection, rotations: Array) -> Tensor:
@@ -93,10 +94,12 @@ def drop(images: Tensor, target: Projection, frame: Tensor, uv: Tensor, energy: 
     images.view(-1).index_add_(0, index.flatten(), (energy[..., None] * gain[:, None]).flatten())
 
 
-@lru_cache(maxsize=16)
 def _positions(
     source: Projection, target: Projection, rotation: tuple[float, ...], device: torch.device
 ) -> Tensor:
     directions = target.pixel_directions(device)
     inverse = directions.new_tensor(rotation).view(3, 3).T
     return source.locate((inverse @ directions.flatten(1)).view(directions.shape))
+
+
+_few_kept, _many_kept = lru_cache(2)(_positions), lru_cache(16)(_positions)
