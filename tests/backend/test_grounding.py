@@ -167,6 +167,25 @@ def test_a_passer_by_leaves_no_smear_in_a_pan(tmp_path):
     assert (ours[passed] - true[passed]).abs().mean() < 0.08 * true[passed].mean()
 
 
+def test_somebody_who_passes_a_probe_does_not_stay_in_its_map(tmp_path):
+    """They stand where the probe otherwise looks out of the picture."""
+    pixels, depth = room((0, 0, 1.5))
+    (passes := tmp_path / "depth").mkdir()
+    plates = [pixels.copy() for _ in range(30)]
+    for index, shown in enumerate(plates):
+        own = depth.clone()
+        if index < 4:
+            shown[:, :200, 230:290] = np.array([230, 30, 230], np.uint8)[:, None, None]
+            own[:200, 230:290] = 1.8
+        write_raw(passes / f"depth.{index + 1:04d}.exr", own[..., None].numpy())
+    shot = write_shot(tmp_path / "shot.json", [DOWN] * 30)
+    options = EstimateOptions(shot=shot, depth=passes, probe=ScreenProbe(0.5, 0.6, 1.7), width=128)
+    estimating.estimate(write_frames(tmp_path / "in", plates), tmp_path / "out", options)
+    maps = read_maps(tmp_path / "out")
+    during, after = ((maps[n][2] > 5 * maps[n][1]).float().mean() for n in (1, 30))
+    assert during > 0.02 and after == 0
+
+
 def test_a_lamp_switched_in_mid_pan_does_not_lose_what_was_seen_before(tmp_path):
     lit = SCENE.clone()
     lit[:, :256] *= 0.3

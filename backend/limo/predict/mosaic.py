@@ -1,7 +1,7 @@
 """All that some keyframes show from one probe, in one map."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -15,6 +15,7 @@ from limo.media.plate import Plate
 from limo.predict.evidence import coverage, observe
 from limo.predict.glare import boost_over
 from limo.predict.model import Opinion
+from limo.predict.passers import find_passers
 from limo.predict.viewpoint import Viewpoint
 from limo.threads import mapped
 
@@ -30,6 +31,7 @@ class Keyframe:
     opinion: Opinion
     log_gain: Tensor  # [3], its light against the mosaic's.
     current: bool  # Else the light has changed unevenly since, and it only fills gaps.
+    passing: Tensor | None = None  # [1, H, W] over the plate, if anything only passes by.
 
     @property
     def trust(self) -> float:
@@ -51,6 +53,7 @@ class Mosaic:
 
 def build_mosaic(keyframes: list[Keyframe], grid: Equirect) -> Mosaic:
     """The keyframes are compared on small maps, and then added up one at a time."""
+    keyframes = _with_passers(keyframes)
     voters = [key for key in keyframes if key.trust > 0.1]
     agreements = dict(zip(voters, _agreement(voters), strict=True)) if len(voters) > 2 else {}
     total, weights, seen, direct = torch.zeros(12, grid.height, grid.width).split([9, 1, 1, 1])
@@ -60,7 +63,7 @@ def build_mosaic(keyframes: list[Keyframe], grid: Equirect) -> Mosaic:
         weight = view.weight * (enlarge(agreements[key], grid.width) if key in agreements else 1)
         total[: len(view.image)].addcmul_(view.image, weight)
         weights += weight
-        seen, direct = torch.maximum(seen, view.covered), torch.maximum(direct, view.direct)
+        seen, direct = torch.maximum(seen, view.lasting), torch.maximum(direct, view.direct)
         hidden.append(resize(1 - view.covered, CELLS.width))
         opens.append(resize(1 - view.direct, CELLS.width))
     shown, lost, blown = (total / weights.clamp_min(1e-36)).split(3)
@@ -74,6 +77,7 @@ class _View:
     image: Tensor  # What it shows; then, if it clips, what is lost and what is blown.
     weight: Tensor
     covered: Tensor
+    lasting: Tensor  # Covered, and not by a passer-by.
     direct: Tensor  # Covered, and from the probe's side.
 
     @classmethod
@@ -83,12 +87,26 @@ class _View:
         if glare and blown.any():
             boost = boost_over(pixels, key.opinion.glare, key.viewpoint.camera.lens)
             layers = torch.cat([layers, blown * boost / gain, blown])
+        if key.passing is not None:
+            layers = torch.cat([layers, key.passing])
         image, margin, parallax = observe(layers, key.viewpoint, key.nearness, grid)
         direct, covered = torch.ones(()) if parallax is None else 1 - parallax, coverage(margin)
         # The frame that had a direction nearest its centre, from nearest the probe, wins. That
         # keeps parallax from doubling things.
         weight = key.trust * margin.clamp_min(0) ** 3 * (direct + 0.02)
-        return cls(image, weight, covered, covered * direct)
+        if key.passing is None:
+            return cls(image, weight, covered, covered, covered * direct)
+        stays = (1 - 2 * image[-1:]).clamp(0, 1)
+        return cls(image[:-1], weight * stays, covered, covered * stays, covered * direct)
+
+
+def _with_passers(keyframes: list[Keyframe]) -> list[Keyframe]:
+    depths = {key: key.nearness for key in keyframes if key.nearness is not None}
+    if len(depths) < 2:
+        return keyframes
+    masks = find_passers([key.viewpoint.camera for key in depths], list(depths.values()))
+    found = {key: mask for key, mask in zip(depths, masks, strict=True) if mask.any()}
+    return [replace(key, passing=found.get(key)) for key in keyframes]
 
 
 def _agreement(keyframes: list[Keyframe]) -> Tensor:

@@ -106,6 +106,9 @@ def survey_shot(
         if plate.number not in wanted:
             _store(folder / f"{index}.npy", plate.pixels)
 
+    # A probe looks out of the picture, where only other keyframes can disprove a passer-by.
+    placed = shot.probe or any(entry.probe or entry.probes for entry in shot.tracked.values())
+    gap = min(len(shot.numbers) // 4, _MOST_GAP) if placed else _MOST_GAP
     travel, key = 0.0, 0
     previous: Plate | None = None
     followed = follow_shot(plates, shot)
@@ -126,7 +129,7 @@ def survey_shot(
             step.anchor > key
             or step.drifted > 0.3
             or abs(plate.pixels[3].mean() - keyframes[key]) > 0.3 * keyframes[key] + 1e-4
-            or index - key >= _MOST_GAP
+            or index - key >= gap
         )
         if step.sudden and previous is not None and travel > step.travel:
             keep(index - 1, previous)
