@@ -22,6 +22,7 @@ from limo.geometry.shading import irradiance, render_diffuse, render_mirror
 from limo.keylights.extracting import take_lights
 from limo.keylights.finding import find_spots
 from limo.keylights.tracks import follow_lights
+from limo.lights import solving
 from limo.nnls import nnls
 from limo.spheres import Brackets, Spheres
 
@@ -131,3 +132,12 @@ def test_key_lights_and_the_rest_add_up_and_follow_the_map(random):
     for light, other in zip(lights, split(hdri.roll(columns, 2) * gain)[0], strict=True):
         assert other.direction == pytest.approx(turn @ light.direction, abs=0.003)
         assert np.divide(other.irradiance, gain) == pytest.approx(light.irradiance, rel=0.01)
+
+
+def test_a_large_batch_is_solved_as_its_problems_are_alone(random):
+    size = random.integers(1, 25)
+    rows = random.standard_normal((256, 40, size))
+    rows[::2, :, -1] = rows[::2, :, 0]  # Singular.
+    gram, target = rows.mT @ rows, rows.mT @ random.standard_normal((256, 40, 3))
+    alone = np.array([solving.solve(*problem) for problem in zip(gram, target, strict=True)])
+    assert solving.solve(gram, target) == pytest.approx(alone, abs=1e-7)

@@ -37,7 +37,8 @@ class ImageSums:
         self._grid = rows, columns = [-(-length // self._side) for length in self._size]
         self._shares = shares
         self._totals = np.zeros((rows, columns, shares.shape[2], 3 * self._side**2), np.float32)
-        batch = min(max(_BATCH_BYTES // self._totals[:, :, 0].nbytes, 2), 32)
+        frame = self._totals[:, :, 0].nbytes
+        batch = max(min(_BATCH_BYTES // frame, 32), min(2**25 // frame, 150), 2)
         self._batch = np.empty((batch, *self._totals[:, :, 0].shape), np.float32)
         self._added = 0
 
