@@ -165,3 +165,12 @@ def test_denoising_takes_noise_and_leaves_a_clean_image():
     cleaned = Denoiser(guide)(noisy, np.full((4, 4), 0.02, np.float32))
     assert np.std(cleaned - lamp) < 0.6 * np.std(noisy - lamp)
     assert Denoiser(guide)(lamp, np.zeros((4, 4), np.float32)) == pytest.approx(lamp)
+
+
+def test_the_shade_around_a_passer_by_stays_out_of_the_lights(tmp_path):
+    frames, present = MIXES.copy(), np.arange(len(MIXES)) % 7 == 0
+    frames[present, 20:28, 28:36] *= 0.97
+    frames[present, 22:26, 30:34] *= np.random.default_rng(0).uniform(0, 3, (15, 1, 1, 3))
+    decomposed(write_lapse(tmp_path / "in", frames, "exr"), tmp_path / "out")
+    ratio = sum(read_lights(tmp_path / "out").images.values()) / LAMPS.sum(0)
+    assert ratio[20:22, 28:36].mean() == pytest.approx(ratio[:8].mean(), rel=0.0005)

@@ -167,6 +167,7 @@ def _conclude(
         weights = subspace.weigh(samples, fit)
     # A clipped cell is at least as bright as it looks, so it counts where the fit is darker.
     too_dark = (samples.trust < 0.5) & (fit.residual.mean(1) > -fit.limit)
-    weights = (weights + np.float32(_BOUND_WEIGHT) * too_dark) / exposure**2
+    calm = subspace.calm_around(samples, weights)
+    weights = (weights + np.float32(_BOUND_WEIGHT) * too_dark) * calm / exposure**2
     strays, grain = np.mean(fit.typical > 5 * fit.limit), exposure * samples.brightness.mean(0)
     return Levels(lamps, mixes, ambient, weights, float(strays), fit.noise, fit.noise * grain)

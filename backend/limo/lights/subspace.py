@@ -5,6 +5,7 @@ What a fit leaves beyond the noise gets little weight in the next.
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from limo.lights.sketch import Sketch
@@ -14,6 +15,7 @@ TOLERANCE = 0.012  # Misfits below this share of a cell's light are not worth ex
 _BREADTH = 0.7  # The quantile of a frame's misfits that counts as the frame's.
 _MURK = 0.004  # Light below this is mostly noise, in footage that is exposed for it.
 _CLIPPED_WEIGHT = 1e-4
+_AROUND = np.ones((9, 9), np.uint8)  # Cells.
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,12 @@ def weigh(samples: Samples, fit: Fit, strict: bool = True) -> Array:
     ratio = fit.misfit / np.maximum(1.5 * fit.typical, fit.limit)[:, None]
     robust = 1 / (1 + (ratio / 2) ** 2) ** 2 + 1e-5 if strict else 1 / np.maximum(ratio, 1)
     return (samples.trust * robust).astype(np.float32)
+
+
+def calm_around(samples: Samples, weights: Array) -> Array:
+    """[T, C] little near an outlier, as a person shades and tints far more than stands out."""
+    robust = (weights / samples.trust).reshape(-1, *samples.grid)
+    return np.array([cv2.erode(frame, _AROUND) for frame in robust]).reshape(weights.shape) + 0.01
 
 
 def refit(samples: Samples, weights: Array, levels: Array) -> Fit:
