@@ -186,6 +186,7 @@ def test_the_bench_reports_every_subset_and_skips_missing_data(tmp_path, monkeyp
                 save_image(tmp_path / f"lights/office-4/{placement}/{kind} {index}.exr", image)
     for name, plan in SUBSETS.items():
         monkeypatch.setitem(SUBSETS, name, replace(plan, frames=60, hold=0))
+    monkeypatch.setattr("limo.evaluate.lights._DAYS", 1)
     row = measure_lights(tmp_path, heard)["Lights, office-4: e_ID"]["Artificial-Static"]
     assert row["limo"] < row["oracle"] + 0.005 and row["limo"] < row["nmf"] / 3
     tables = light_speed.measure_light_speed(tmp_path, heard, frames=40, size=(64, 48))

@@ -11,6 +11,7 @@ from scipy.special import kl_div
 from limo.errors import InputError
 from limo.evaluate.time_lapse import Plan, compose, photograph
 from limo.lights import paper
+from limo.lights.curves import is_brief, without_strays
 from limo.lights.images import Denoiser
 from limo.lights.jobs import relight_to
 from limo.lights.levels import find_levels
@@ -165,6 +166,16 @@ def test_denoising_takes_noise_and_leaves_a_clean_image():
     cleaned = Denoiser(guide)(noisy, np.full((4, 4), 0.02, np.float32))
     assert np.std(cleaned - lamp) < 0.6 * np.std(noisy - lamp)
     assert Denoiser(guide)(lamp, np.zeros((4, 4), np.float32)) == pytest.approx(lamp)
+
+
+def test_a_frame_out_of_order_does_not_make_a_lamp_of_the_sun():
+    hours = np.arange(200)
+    sun = np.exp(-(((hours - 60) / 8.0) ** 2))
+    stray, blinks = np.where(hours == 199, 1, sun), 1.0 * (hours % 50 == 7)
+    curves = np.column_stack([stray, blinks])
+    assert not is_brief(curves).any()
+    steady = without_strays(curves)
+    assert is_brief(steady).tolist() == [True, False] and (steady[:, 1] == blinks).all()
 
 
 def test_the_shade_around_a_passer_by_stays_out_of_the_lights(tmp_path):

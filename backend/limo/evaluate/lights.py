@@ -25,6 +25,7 @@ from limo.progress import SILENT, Progress
 
 SEED = 2000  # Nothing was tuned on this, nor on the next few.
 RIVALS = (Method.NMF, Method.BPP_NMF_SPARSE)
+_DAYS = 10
 _FLASHES, _FLASH_FRAMES, _FLASH_TRIALS = 6, 120, 5
 
 
@@ -39,6 +40,7 @@ def measure_lights(data: Path | None, progress: Progress) -> dict[str, Table]:
         for name in progress.track(SUBSETS, title, len(SUBSETS)):
             for measure, row in _compare(stage, SUBSETS[name], SEED + 2 * index, RIVALS).items():
                 tables.setdefault(f"{title}: {measure}", {})[name] = row
+            tables[f"{title}: lights found"][name] |= _count_on_other_days(stage, SUBSETS[name])
     if photos := sorted(data.glob("kitchen/dir_*.jpg")) if data else []:
         tables["Lights, real photos"] = _flashes(photos, progress)
     else:
@@ -118,6 +120,12 @@ def _compare(stage: Stage, plan: Plan, seed: int, rivals: Sequence[Method]) -> T
         rows["e_RE"][name] = float(np.mean(list(errors)))
     rows["e_EST"]["oracle"] = estimation_error(_from_true_levels(first), first.lights)[0]
     return rows
+
+
+def _count_on_other_days(stage: Stage, plan: Plan) -> dict[str, float]:
+    lapses = (compose(stage, plan, SEED + 10 + day) for day in range(_DAYS))
+    right = sum(len(estimate(lapse.frames).images) == len(lapse.lights) for lapse in lapses)
+    return {f"right on {_DAYS} more days": right}
 
 
 def _from_true_levels(lapse: TimeLapse) -> Array:

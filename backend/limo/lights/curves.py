@@ -34,6 +34,14 @@ def stretches(curves: Array) -> Array:
     return np.array([np.sum(np.diff(state[state != 0]) > 0) for state in states.T], int)
 
 
+def without_strays(curves: Array) -> Array:
+    """Less a lone frame or two that are out of order. Curves with more stay as they are."""
+    padded = np.pad(curves, ((1, 1), (0, 0)), "reflect")
+    medians = np.median([padded[:-2], curves, padded[2:]], axis=0)
+    few = (np.abs(medians - curves) > ON).sum(0) <= np.minimum((curves > ON).sum(0) // 10, 2)
+    return np.where(few, medians, curves)
+
+
 def is_constant(curves: Array) -> Array:
     return (curves.std(0) < 1.5 * OFF) & (curves.mean(0) > 0.75)
 

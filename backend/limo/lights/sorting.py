@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from limo.lights.curves import OFF, ON, duty, is_brief, is_constant, is_held, is_smooth, stretches
+from limo.lights.curves import (
+    OFF,
+    ON,
+    duty,
+    is_brief,
+    is_constant,
+    is_held,
+    is_smooth,
+    stretches,
+    without_strays,
+)
 from limo.lights.parts import Parts
 from limo.lights.solving import Array, solve
 from limo.lights.space import is_local, negativity
@@ -41,7 +51,8 @@ def is_person(parts: Parts, kept: Array, misfits: Array) -> Array:
     # A patch that takes several pictures to describe is reflecting several lights.
     shared = (_cosines(np.abs(parts.pictures).T) > 0.6) & (_cosines(np.abs(curves)) > 0.6)
     shared = local & ((shared & local).sum(1) > 1)
-    return ~busy & (accompanied | fleeting | shared | (misfits > 0.25))
+    misfitting = misfits > 0.25 + np.quantile(misfits[kept], 0.25)  # Others leave some beside all.
+    return ~busy & (accompanied | fleeting | shared | misfitting)
 
 
 def folded(parts: Parts, kept: Array) -> Array:
@@ -79,7 +90,9 @@ def _recurs(curves: Array) -> Array:
 def _is_daylight(parts: Parts, among: Array) -> Array:
     """The sun's parts come once and pass. The sky is lit whenever they are."""
     curves, negative = parts.curves, negativity(parts.pictures)
-    smooth, brief, held = is_smooth(curves), is_brief(curves), is_held(curves)
+    steady = without_strays(curves)
+    smooth, brief = is_smooth(curves) | is_smooth(steady), is_brief(curves) | is_brief(steady)
+    held = is_held(curves)
     among = among & ~is_constant(curves) & ~((negative > 0.5) & is_local(parts.pictures))
     positive, dark = among & (negative < _POSITIVE), curves < OFF / 2
     sun = positive & brief & (smooth | ~held)
@@ -94,6 +107,7 @@ def _is_daylight(parts: Parts, among: Array) -> Array:
     gentle = np.abs(np.diff(curves, axis=0)).max(0, initial=0) < 0.6
     drifts = by_day & (gentle | ~held) & (times < duty(curves) * len(curves) / 8)
     sun |= among & (smooth | drifts) & ~dimmer
+    sun |= among & smooth & ~held & _stand_ins(parts)[:, sun].any(1)
     # [i, j] whether part i is only ever lit while part j is.
     within = (curves**2).T @ dark < 0.005 * (curves**2).sum(0)[:, None]
     within &= (dark.mean(0) > 0.1) & positive & (smooth | ~held)
@@ -140,7 +154,17 @@ def _is_variant(parts: Parts, lamps: Array) -> Array:
             and (rest := rest_of(index, busier, 0.25)) is not None
         ):
             variants[index] |= is_local(rest) and negativity(rest) > 2 * _POSITIVE
+    # Somebody beside a lamp can change all of its bounce, but the two still take turns.
+    if ((negativity(parts.pictures) > 0.3) & ~is_smooth(parts.curves)).any():
+        standing = _stand_ins(parts) & lamps & (often > 2 * often[:, None])
+        variants |= standing.any(1) & (often < _OFTEN) & (stretches(parts.curves) > 2)
     return variants
+
+
+def _stand_ins(parts: Parts) -> Array:
+    """[K, K] pairs that light the room much alike, where one often takes over from the other."""
+    alike = _cosines(np.sqrt(np.abs(parts.pictures)).T) > 0.94
+    return alike & (_cosines(np.diff(parts.curves, axis=0)) < -0.3)
 
 
 def _cosines(columns: Array) -> Array:
