@@ -10,6 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,6 +27,7 @@ def call(*command: "str | Path", **variables: "str | Path") -> None:
         sys.exit(status)
 
 
+@cache
 def find_python(version: str) -> Path:
     """This interpreter, one on the PATH or in pyenv, or else one that uv fetches."""
     if version == "{}.{}".format(*sys.version_info):
@@ -88,8 +91,17 @@ def set_up_blender(version: str) -> Path:
     return python.with_name(launcher)
 
 
+def set_up_all(versions: "list[str]") -> "tuple[Path, list[Path]]":
+    """The backend and the Blenders side by side, as pip uses one core."""
+    for version in (PYTHON, *(PYTHON_FOR_BLENDER[version] for version in versions)):
+        find_python(version)  # First, or both threads might install uv.
+    with ThreadPoolExecutor(1) as pool:
+        blenders = pool.map(set_up_blender, versions)
+        return set_up_backend(), list(blenders)
+
+
 def test(versions: "list[str]", pytest_arguments: "list[str]") -> None:
-    python, blenders = set_up_backend(), [set_up_blender(version) for version in versions]
+    python, blenders = set_up_all(versions)
     backend: list[str | Path] = [python, "-m", "pytest", "tests/backend", *_SHARED_OUT]
     backend += pytest_arguments
     variables = {**os.environ, "LIMO_BLENDER": str(blenders[0]), "OMP_NUM_THREADS": "1"}
@@ -129,7 +141,8 @@ def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(subprocess.call([str(find_python(PYTHON)), *sys.argv]))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["demo", "test", "lint", "bench", "zip", "backend"])
+    tasks = ["demo", "test", "lint", "bench", "zip", "backend", "install"]
+    parser.add_argument("task", choices=tasks)
     parser.add_argument(
         "--blender", action="append", choices=PYTHON_FOR_BLENDER, help="test repeats for each"
     )
@@ -137,6 +150,8 @@ def main() -> None:
     versions = options.blender or [max(PYTHON_FOR_BLENDER)]
     if options.task == "test":
         test(versions, rest)
+    elif options.task == "install":
+        set_up_all(versions)
     elif options.task == "lint":
         python = set_up_backend()
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):

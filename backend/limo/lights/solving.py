@@ -50,8 +50,9 @@ def bounded(
 
 def solve(gram: Array, target: Array) -> Array:
     """[B, K, N] solutions for [B, K, K] normal equations, which may be singular."""
-    method = _eliminate if gram.ndim == 3 and len(gram) >= _MANY else np.linalg.solve
-    return method(_conditioned(gram), target).astype(target.dtype)
+    if gram.ndim == 3 and len(gram) >= _MANY:
+        return _eliminate(_conditioned(gram), target).astype(target.dtype)
+    return np.linalg.solve(_conditioned(gram), target).astype(target.dtype)
 
 
 def _eliminate(gram: Array, target: Array) -> Array:
